@@ -1,0 +1,73 @@
+"""A network folded into per-element tables, and the pair stage that reads them.
+
+Axis names: `head`; `side` (0 for the left operand a, 1 for the right operand b); `element`; `neuron`;
+`output`. A pair (a, b) has the position a * n + b. Every tensor may have leading batch axes.
+"""
+
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+Activation = Literal["relu", "quadratic"]
+
+
+class Tables(NamedTuple):
+    """All that the pair stage needs. A `channel` is a neuron or, after the neurons, a direct logit."""
+
+    values: Tensor  # [head, side, element, channel]
+    constant: Tensor  # [channel]
+    readout: Tensor  # [neuron, output]
+    scores: Tensor | None  # [head, side, element], relative to "="; None where nothing attends
+
+
+class Activations(NamedTuple):
+    """One forward pass, at the last position."""
+
+    pre: Tensor  # [pair, neuron]
+    post: Tensor  # [pair, neuron]
+    mlp_logits: Tensor  # [pair, output]: the neurons' part of the logits
+    logits: Tensor  # [pair, output]
+
+
+def pair_stage(tables: Tables, activation: Activation, pairs: Tensor | None = None) -> Activations:
+    """Run the pairs at the given positions, or the whole table in order."""
+    mixed = _mix_all(tables) if pairs is None else _mix_listed(tables, pairs)
+    mixed = mixed + tables.constant.unsqueeze(-2)
+    neurons = tables.readout.shape[-2]
+    pre, direct = mixed.split([neurons, mixed.shape[-1] - neurons], dim=-1)
+    post = pre.relu() if activation == "relu" else pre.square()
+    mlp_logits = post @ tables.readout
+    return Activations(pre, post, mlp_logits, mlp_logits + direct if direct.numel() else mlp_logits)
+
+
+def _attention(tables: Tables, a: Tensor, b: Tensor) -> Tensor:
+    """The weight that each head gives each operand: [head, side, pair]."""
+    if tables.scores is None:
+        return tables.values.new_ones(*tables.values.shape[:-2], len(a))
+    left, right = tables.scores.unbind(-2)
+    left, right = left.index_select(-1, a), right.index_select(-1, b)
+    return torch.stack([left, right, torch.zeros_like(left)], dim=-2).softmax(-2)[..., :2, :]
+
+
+def _mix_all(tables: Tables) -> Tensor:
+    """On the whole table the weighted sum is a matrix product per row and per column."""
+    order = tables.values.shape[-2]
+    pairs = torch.arange(order * order, device=tables.values.device)
+    on_a, on_b = _attention(tables, pairs // order, pairs % order).unflatten(-1, (order, order)).unbind(-3)
+    left, right = tables.values.unbind(-3)
+    mixed = torch.einsum("...hab,...hak->...abk", on_a, left)
+    return (mixed + torch.einsum("...hab,...hbk->...abk", on_b, right)).flatten(-3, -2)
+
+
+def _mix_listed(tables: Tables, pairs: Tensor) -> Tensor:
+    """On a list of pairs it is a weighted look-up, which never copies out the rows that it sums."""
+    *batch, heads, _, order, channels = tables.values.shape
+    a, b = pairs // order, pairs % order
+    weights = _attention(tables, a, b).reshape(-1, heads, 2, len(pairs))
+    first_rows = order * torch.arange(weights.shape[:-1].numel(), device=pairs.device)
+    rows = first_rows.view(-1, heads, 2, 1) + torch.stack([a, b])
+    rows, weights = (x.permute(0, 3, 1, 2).reshape(-1, 2 * heads) for x in (rows, weights))
+    mixed = embedding_bag(rows, tables.values.reshape(-1, channels), per_sample_weights=weights, mode="sum")
+    return mixed.view(*batch, len(pairs), channels)
