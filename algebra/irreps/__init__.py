@@ -1,0 +1,1 @@
+"""Irreducible matrices, and the real isotypic blocks that they span."""

@@ -1,0 +1,90 @@
+"""One complex irrep, as a user meets it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from algebra.arrays import Complexes, read_only
+from algebra.characters import CharacterTable
+from algebra.irreps.monomial import Monomial, monomial_irreps
+from algebra.irreps.numeric import Matrices, unitary_irrep
+
+if TYPE_CHECKING:
+    import sympy
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Irrep:
+    characters: CharacterTable
+    index: int
+    form: Monomial | Matrices
+
+    def __repr__(self) -> str:
+        return f"Irrep({self.name}, indicator={self.indicator}, kind={self.kind!r})"
+
+    @property
+    def name(self) -> str:
+        return self.characters.names[self.index]
+
+    @property
+    def degree(self) -> int:
+        return int(self.characters.degrees[self.index])
+
+    @property
+    def indicator(self) -> int:
+        return int(self.characters.indicators[self.index])
+
+    @property
+    def kind(self) -> Literal["exact", "numeric"]:
+        """Exact irreps are monomial matrices over roots of unity. The others are unitary up to `residual`."""
+        return "exact" if isinstance(self.form, Monomial) else "numeric"
+
+    @property
+    def character(self) -> Complexes:
+        """[element]"""
+        return self.characters.numbers[self.index, self.characters.group.class_of]
+
+    @property
+    def matrices(self) -> Complexes:
+        """[element, row, column]: unitary, with ρ(a) ρ(b) = ρ(ab)."""
+        if not isinstance(self.form, Monomial):
+            return self.form.astype(complex)
+        roots = self.characters.ring.complex_roots[self.form.phases]
+        return np.where(self.form.targets[:, None] == np.arange(self.degree)[:, None], roots[:, None], 0)
+
+    @cached_property
+    def residual(self) -> float:
+        """The largest error of an entry in the laws that were checked; 0 for an exact irrep."""
+        if isinstance(self.form, Monomial):
+            return 0.0
+        return residual(self.characters, self.form, self.character)
+
+    def sympy_matrix(self, element: int) -> "sympy.Matrix":
+        """ρ(element): over roots of unity if the irrep is exact, and otherwise in floats."""
+        from algebra.symbolic import irrep_matrix
+
+        return irrep_matrix(self.form, element, self.characters.group.order)
+
+
+def residual(characters: CharacterTable, matrices: Matrices, character: np.ndarray) -> float:
+    """How far matrices are from a unitary homomorphism with the given traces."""
+    group = characters.group
+    errors = [matrices[group.table[:, s]] - matrices @ matrices[s] for s in group.generators]
+    errors.append(matrices @ matrices.conj().mT - np.eye(matrices.shape[1]))
+    errors.append(matrices.trace(axis1=1, axis2=2) - character)
+    return float(np.max([np.abs(error).max() for error in errors]))
+
+
+def find_irreps(characters: CharacterTable) -> tuple[Irrep, ...]:
+    group = characters.group
+    forms: dict[int, Monomial | Matrices] = {**monomial_irreps(characters)}
+    for index, partner in enumerate(characters.conjugate.tolist()):
+        if index not in forms:
+            character = characters.numbers[index, group.class_of]
+            matrices = unitary_irrep(
+                group, character.real if characters.indicators[index] == 1 else character
+            )
+            forms[partner], forms[index] = read_only(matrices.conj()), read_only(matrices)
+    return tuple(Irrep(characters, index, forms[index]) for index in range(len(forms)))

@@ -1,0 +1,168 @@
+"""The cache's reader: a read-only group whose laws have been checked. Networks and instruments see only this."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from algebra import entries
+from algebra.arrays import Integers, Mask, masks_of, read_only
+from algebra.cache import Arrays, entry_path, read_entry, write_entry
+from algebra.entries import Identity
+from algebra.errors import InputError, WorkLimit, require_small
+from algebra.faithful import cheapest_faithful, normal_subgroups
+from algebra.group import Group
+from algebra.irreps.blocks import Block, block_layout, make_blocks
+from algebra.irreps.representation import Irrep
+from algebra.laws.axioms import check_axioms
+from algebra.laws.subgroups import check_subgroups
+from algebra.smallgroups.catalogue import GroupId, small_group
+from algebra.smallgroups.identify import identify
+from algebra.subgroups import Subgroups, find_subgroups
+
+if TYPE_CHECKING:
+    import networkx
+    import sympy
+
+__all__ = ["Block", "InputError", "Irrep", "Subgroups", "VerifiedGroup", "WorkLimit", "group_from_table"]
+
+_MOST_NORMAL_SUBGROUPS = 2**15  # all of them, in any group of order below 256
+
+
+class VerifiedGroup(Group):
+    """Get one from `load_group` or `group_from_table`."""
+
+    def __init__(self, table: ArrayLike, identity: Identity | None = None) -> None:
+        super().__init__(table)
+        self.cache_error: OSError | None = None  # why an entry could not be stored; the group works anyway
+        if stored := self._read("groups"):
+            theory = entries.theory_from_arrays(self, stored)
+        else:
+            check_axioms(self)
+            theory = entries.build_theory(self, identity or self._identified())
+            self._write("groups", entries.theory_arrays(theory))
+        self.characters, self.irreps, self.basis = theory.characters, theory.irreps, theory.basis
+        self.catalogued = identity or theory.identity
+
+    def _identified(self) -> Identity | None:
+        found = identify(self)
+        return None if found is None else Identity(found[0], found[1][small_group(*found[0]).images])
+
+    def _read(self, kind: str) -> Arrays | None:
+        stored = read_entry(entry_path(kind, self.hash))
+        return stored if stored and np.array_equal(stored["table"], self.table) else None
+
+    def _write(self, kind: str, arrays: Arrays) -> None:
+        try:
+            write_entry(entry_path(kind, self.hash), arrays)
+        except OSError as error:
+            self.cache_error = error
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the table, and reads the rest from its own cache."""
+        return VerifiedGroup, (self.table.astype(np.int16), self.catalogued)
+
+    def __repr__(self) -> str:
+        return f"<VerifiedGroup {self.label}>"
+
+    @property
+    def id(self) -> GroupId | None:
+        return self.catalogued.id if self.catalogued else None
+
+    @property
+    def label(self) -> str:
+        return "SmallGroup({},{})".format(*self.id) if self.id else f"Group({self.order},#{self.hash[:8]})"
+
+    @cached_property
+    def blocks(self) -> tuple[Block, ...]:
+        """Their bases are the columns of `basis`, in order."""
+        return make_blocks(self.irreps, self.basis)
+
+    @cached_property
+    def block_of_column(self) -> Integers:
+        _, ranks = block_layout(self.characters)
+        return read_only(np.arange(len(ranks)).repeat(ranks))
+
+    @cached_property
+    def _block_kernels(self) -> Mask:
+        return self.characters.kernels[block_layout(self.characters)[0]]
+
+    def is_faithful(self, blocks: Iterable[int]) -> bool:
+        return not self._block_kernels[list(blocks), 1:].all(0).any()
+
+    @cached_property
+    def min_faithful_blocks(self) -> tuple[int, ...]:
+        """A faithful set of blocks with the least total real dimension."""
+        costs = np.array([block.real_dim for block in self.blocks])
+        return cheapest_faithful(self.characters, self._block_kernels, costs)
+
+    @property
+    def min_faithful_real_dim(self) -> int:
+        return sum(self.blocks[j].real_dim for j in self.min_faithful_blocks)
+
+    def normal_subgroups(self, limit: int, seed: int = 0) -> tuple[Mask, bool]:
+        """[subgroup, element]: the proper non-trivial ones or a seeded sample of them, and whether it is all."""
+        rng, classes = np.random.default_rng(seed), len(self.class_sizes)
+        every = normal_subgroups(self.characters, max(limit + 2, _MOST_NORMAL_SUBGROUPS), rng)
+        proper = sorted(every - {1, 2**classes - 1})
+        chosen = [proper[place] for place in np.sort(rng.permutation(len(proper))[:limit])]
+        return masks_of(chosen, classes)[:, self.class_of], len(proper) <= limit
+
+    @cached_property
+    def subgroups(self) -> Subgroups:
+        """One from each conjugacy class, built on first use. Above order 256 this may raise `WorkLimit`."""
+        if stored := self._read("subgroups"):
+            return entries.subgroups_from_arrays(self, stored)
+        found = find_subgroups(self)
+        check_subgroups(found)
+        self._write("subgroups", arrays := entries.subgroup_arrays(found))
+        return entries.subgroups_from_arrays(self, arrays)
+
+    def relabelled(self, new_number: ArrayLike) -> "VerifiedGroup":
+        """The same group, with element g renamed to new_number[g]."""
+        numbers = np.asarray(new_number)
+        if not np.array_equal(np.sort(numbers), self.elements):
+            raise InputError(f"a relabelling must list each number from 0 to {self.order - 1} once")
+        known = self.catalogued
+        return VerifiedGroup(
+            self.relabelled_table(numbers), known and Identity(known.id, numbers[known.images])
+        )
+
+    def sympy_character_table(self) -> "sympy.Matrix":
+        """[irrep, class], exactly."""
+        from algebra.symbolic import character_matrix
+
+        return character_matrix(self.characters)
+
+    def cayley_graph(self, generators: Iterable[int] | None = None) -> "networkx.MultiDiGraph":
+        """An edge from g to gs, with the key s, for each generator s."""
+        from algebra.graphs import cayley_graph
+
+        return cayley_graph(self, self.generators.tolist() if generators is None else list(generators))
+
+    def subgroup_lattice(self) -> "networkx.DiGraph":
+        """The classes in `subgroups`, with an edge to each class in which one is a maximal subgroup."""
+        from algebra.graphs import subgroup_lattice
+
+        return subgroup_lattice(self.subgroups)
+
+
+def catalogue_group(order: int, index: int) -> VerifiedGroup:
+    group, images = small_group(order, index)
+    return VerifiedGroup(group.table, Identity((order, index), images))
+
+
+def group_from_table(table: ArrayLike) -> VerifiedGroup:
+    """The group in which table[a][b] is ab. The elements are 0..n-1, and keep their numbers."""
+    try:
+        array = np.asarray(table)
+    except ValueError as error:
+        raise InputError("a Cayley table's rows must all have one length") from error
+    if array.ndim != 2 or array.shape[0] != array.shape[1] or not array.size:
+        raise InputError(f"a Cayley table must be square, and this has shape {array.shape}")
+    require_small(len(array), "the table")
+    if array.dtype.kind not in "iuf" or not ((array >= 0) & (array < len(array)) & (array % 1 == 0)).all():
+        raise InputError(f"the table's entries must be whole numbers from 0 to {len(array) - 1}")
+    return VerifiedGroup(array)
