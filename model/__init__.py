@@ -1,0 +1,1 @@
+"""Networks that multiply in a group, and their training."""

@@ -12,12 +12,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from model.settings import Settings
 from model.tables import Activation, Activations, Tables, pair_stage
-
-W_E, W_POS, W_U, B_U = "embed.W_E", "pos_embed.W_pos", "unembed.W_U", "unembed.b_U"
-W_Q, W_K, W_V, W_O = (f"blocks.0.attn.W_{part}" for part in "QKVO")
-B_Q, B_K, B_V, B_O = (f"blocks.0.attn.b_{part}" for part in "QKVO")
-W_IN, W_OUT, B_IN, B_OUT = (f"blocks.0.mlp.{part}" for part in ("W_in", "W_out", "b_in", "b_out"))
+from model.weights import B_IN, B_O, B_OUT, B_Q, B_U, B_V, W_E, W_IN, W_K, W_O, W_OUT, W_POS, W_Q, W_U, W_V
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,40 +56,56 @@ class Transformer(Network):
         places, last_place = w[W_POS].split([2, 1], dim=-2)
         equals = equals + last_place  # [1, width]
         embedding = own if embedding is None else embedding
-        # Relative to "=", operand g on side s is embedding[g] + offsets[s], and all below is linear in it.
-        offsets = (places - equals).expand(*embedding.shape[:-2], -1, -1)
-        rows = torch.cat([embedding, offsets], dim=-2).unsqueeze(-3)  # [1, order + 2, width]
+        # Relative to "=", operand g on side s is embedding[g] + offset s, and all below is linear in it.
+        # "=" itself rides along as a last row, so that each large weight enters a single product.
+        rows = _stack_rows(embedding, torch.cat([places - equals, equals], dim=-2))
+        rows = _per_head(rows, heads)
 
-        query = self._plus(B_Q, equals.unsqueeze(-3) @ w[W_Q]) * head_size**-0.5  # [head, 1, head_size]
-        scores = rows @ (w[W_K] @ query.mT)  # [head, order + 2, 1]
-        values = rows @ w[W_V]  # [head, order + 2, head_size]
+        query = self._plus(B_Q, _per_head(equals, heads) @ w[W_Q]) * head_size**-0.5  # [head, 1, head_size]
+        scores, _ = _by_side(rows @ (w[W_K] @ query.mT))
+        values = rows @ w[W_V]  # [head, order + 3, head_size]
 
-        # The residual stream if every head attended to "=" alone.
-        rest = self._plus(B_V, equals.unsqueeze(-3) @ w[W_V]).flatten(-3).unsqueeze(-2)
-        rest = self._plus(B_O, equals + rest @ w[W_O].flatten(-3, -2))
-
+        residual = self._plus(B_O, equals)
+        if B_V in w:
+            residual = residual + w[B_V].flatten(-2).unsqueeze(-2) @ w[W_O].flatten(-3, -2)
         # (values W_O) W or values (W_O W): the same table, by the route with less arithmetic.
-        if (heads - 1) * (order + 2) < heads * head_size:
-            values = self._channels((values @ w[W_O]).flatten(-3, -2)).unflatten(-2, (heads, -1))
+        if (heads - 1) * (order + 3) < heads * head_size:
+            values, constant = self._channels(values @ w[W_O], residual)
         else:
-            values = values @ self._channels(w[W_O].flatten(-3, -2)).unflatten(-2, (heads, -1))
+            outputs, constant = self._channels(w[W_O], residual)
+            values = values @ outputs
+        values, at_equals = _by_side(values)
+        return Tables(values, constant + at_equals.sum((-3, -2)), w[W_OUT] @ w[W_U], scores.squeeze(-1))
 
-        hidden = self._plus(B_IN, rest @ w[W_IN])
-        direct = self._plus(B_U, self._plus(B_OUT, rest) @ w[W_U])
-        constant = torch.cat([hidden, direct], dim=-1).squeeze(-2)
-        return Tables(_by_side(values), constant, w[W_OUT] @ w[W_U], _by_side(scores).squeeze(-1))
-
-    def _channels(self, residual: Tensor) -> Tensor:
-        return torch.cat([residual @ self.weights[W_IN], residual @ self.weights[W_U]], dim=-1)
+    def _channels(self, written: Tensor, residual: Tensor) -> tuple[Tensor, Tensor]:
+        """What the neurons and logits read from [head, row, width], and (with biases) from one more row."""
+        w = self.weights
+        rows = _stack_rows(written.flatten(-3, -2), residual)
+        read = torch.cat([rows @ w[W_IN], rows @ w[W_U]], dim=-1)
+        read, constant = read.split([read.shape[-2] - 1, 1], dim=-2)
+        if w.keys() & {B_IN, B_OUT, B_U}:
+            hidden, direct = constant.split([w[W_IN].shape[-1], w[W_U].shape[-1]], dim=-1)
+            direct = direct + self._plus(B_OUT, torch.zeros_like(residual)) @ w[W_U]
+            constant = torch.cat([self._plus(B_IN, hidden), self._plus(B_U, direct)], dim=-1)
+        return read.unflatten(-2, written.shape[-3:-1]), constant.squeeze(-2)
 
     def _plus(self, bias: str, rows: Tensor) -> Tensor:
         return rows + self.weights[bias].unsqueeze(-2) if bias in self.weights else rows
 
 
-def _by_side(rows: Tensor) -> Tensor:
-    """[order + 2, k], the elements and then the two offsets, to [side, element, k]."""
-    elements, offsets = rows.split([rows.shape[-2] - 2, 2], dim=-2)
-    return elements.unsqueeze(-3) + offsets.unsqueeze(-2)
+def _stack_rows(top: Tensor, bottom: Tensor) -> Tensor:
+    return torch.cat([top, bottom.expand(*top.shape[:-2], -1, -1)], dim=-2)
+
+
+def _per_head(rows: Tensor, heads: int) -> Tensor:
+    """Left to broadcast, torch would transpose each head's weights, and then their gradients back."""
+    return rows.unsqueeze(-3).expand(*rows.shape[:-2], heads, -1, -1)
+
+
+def _by_side(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """From the rows of the elements, the two offsets and "=": [side, element, k], and the row of "="."""
+    elements, offsets, equals = rows.split([rows.shape[-2] - 3, 2, 1], dim=-2)
+    return elements.unsqueeze(-3) + offsets.unsqueeze(-2), equals
 
 
 class MLP(Network):
@@ -120,3 +133,7 @@ class MLP(Network):
         if "b_U" in w:
             values, constant = pad(values, (0, w["b_U"].shape[-1])), torch.cat([constant, w["b_U"]], dim=-1)
         return Tables(values, constant, w["W_U"], None)
+
+
+def build_network(settings: Settings, weights: Mapping[str, Tensor]) -> Network:
+    return (MLP if settings.architecture == "mlp" else Transformer)(weights, settings.activation)

@@ -1,0 +1,1 @@
+"""The default training path: one seed on one core, with a fused pair stage."""
