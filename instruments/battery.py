@@ -1,0 +1,79 @@
+"""The instruments, run together so that they share their forward passes."""
+
+from collections.abc import Sequence
+
+from numpy.typing import ArrayLike
+
+from algebra.verified import VerifiedGroup
+from instruments.ablation import block_ablation
+from instruments.dimension import dimension
+from instruments.fourier import key_losses
+from instruments.occupancy import occupancy, occupied_set, pooled_occupancy, top_block_share
+from instruments.product import product_share
+from instruments.product_fits import product_fits
+from instruments.quotients import quotient_coordinates
+from instruments.readings import Readings, combine
+from instruments.readout import readout
+from instruments.subject import Subject
+from instruments.sufficiency import minimal_set, retention, used_set, used_set_audit
+from model.protocol import Model
+from model.split import Split
+
+__all__ = [
+    "VERSION",
+    "Readings",
+    "baseline",
+    "follow",
+    "measure",
+    "pooled_occupancy",
+    "used_set",
+    "used_set_readings",
+]
+
+VERSION = 1  # raised whenever a definition changes, so that stored readings are taken again
+
+CALIBRATED = (
+    occupied_set,
+    occupancy,
+    dimension,
+    product_share,
+    readout,
+    key_losses,
+    block_ablation,
+    retention,
+    minimal_set,
+    quotient_coordinates,
+)
+PUBLISHED_ONLY = (top_block_share, product_fits)
+
+
+def measure(
+    network: Model, group: VerifiedGroup, split: Split | None = None, seed: int = 0, published: bool = True
+) -> Readings:
+    """Every reading of one network. Edits are scored on the clean test set, or without a split on all pairs."""
+    subject = Subject(network, group, split, seed)
+    parts = [Readings().record(accuracy=subject.right.mean(), scored_pairs=len(subject.scored))]
+    parts += [tool.on(subject) for tool in CALIBRATED + PUBLISHED_ONLY * published]
+    if published:
+        parts.append(product_fits.on(subject, site="pre"))
+    return combine(parts, published)
+
+
+def follow(network: Model, group: VerifiedGroup, split: Split | None, blocks: Sequence[int]) -> Readings:
+    """The cheap readings of a training snapshot. `blocks` is the occupied set at the end of training."""
+    subject = Subject(network, group, split)
+    parts = [tool.on(subject) for tool in (occupied_set, occupancy, dimension)]
+    return combine([*parts, key_losses.on(subject, blocks=tuple(blocks))])
+
+
+def baseline(network: Model, group: VerifiedGroup, split: Split | None, blocks: Sequence[int]) -> Readings:
+    """Product share and readout of a memorised snapshot, over the blocks that it will come to occupy."""
+    subject = Subject(network, group, split)
+    return combine(tool.on(subject, blocks=tuple(blocks)) for tool in (product_share, readout))
+
+
+def used_set_readings(
+    network: Model, group: VerifiedGroup, split: Split | None, blocks: Sequence[int], excess: ArrayLike
+) -> Readings:
+    """The published audit of a cell's `used_set` in one seed, given that seed's excess for every block."""
+    return used_set_audit(network, group, split, blocks=blocks, excess=excess)
