@@ -1,0 +1,52 @@
+"""A cell: one group under one set of settings, trained from seeds 0, 1, 2, ..."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from algebra import load_group
+from algebra.verified import VerifiedGroup
+from model.settings import Settings
+
+
+@dataclass(frozen=True)
+class Cell:
+    name: str  # follows from the group's table and the settings, so changed settings make another cell
+    group: str  # its label
+    group_hash: str
+    order: int
+    settings: Settings
+    seeds: int
+
+    @classmethod
+    def of(cls, group: VerifiedGroup, settings: Settings, seeds: int) -> "Cell":
+        name = f"{_group_name(group)}_{_settings_name(settings)}"
+        return cls(name, group.label, group.hash, group.order, settings, seeds)
+
+    @classmethod
+    def from_json(cls, record: dict[str, Any]) -> "Cell":
+        return cls(**record | {"settings": Settings(**record["settings"])})
+
+
+def _group_name(group: VerifiedGroup) -> str:
+    """`64_74` under the catalogue's numbering of the elements, and with part of the hash under any other."""
+    if group.id is None:
+        return f"{group.order}-{group.hash[:8]}"
+    name = "{}_{}".format(*group.id)
+    return name if load_group("{},{}".format(*group.id)).hash == group.hash else f"{name}-{group.hash[:8]}"
+
+
+def _settings_name(settings: Settings) -> str:
+    default = asdict(Settings())
+    changed = {key: value for key, value in asdict(settings).items() if value != default[key]}
+    changed.pop("width", None)
+    parts = [f"w{settings.width}"]
+    parts += [
+        changed.pop(key) for key in ("architecture", "embedding", "activation", "protocol") if key in changed
+    ]
+    if "epochs" in changed:
+        parts.append(f"e{changed.pop('epochs')}")
+    if changed:
+        parts.append(hashlib.sha256(json.dumps(changed, sort_keys=True).encode()).hexdigest()[:8])
+    return "_".join(parts)

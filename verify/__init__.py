@@ -1,0 +1,1 @@
+"""Certificates for pairs of groups, their checker, the search for pairs, and their commands."""
