@@ -109,10 +109,9 @@ class Pool:
         """Asked again and again, since a batch system's workers come and go."""
         return max(1, sum(self._client.nthreads().values())) if self._client else 1
 
-    @staticmethod
-    def _finished(flying: dict[Future, Job]) -> list[Future]:
-        if flying:
-            with suppress(TimeoutError, CancelledError):
+    def _finished(self, flying: dict[Future, Job]) -> list[Future]:
+        if flying and self._client:
+            with self._client.as_current(), suppress(TimeoutError, CancelledError):
                 wait(list(flying), timeout=2, return_when="FIRST_COMPLETED")
         return [future for future in flying if future.status in ("finished", "error", "cancelled")]
 
