@@ -5,6 +5,7 @@ algebra, found in floating point and then made exact. Nothing rests on that step
 proves the result in integers.
 """
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -33,9 +34,7 @@ class CharacterTable:
 
     @cached_property
     def names(self) -> list[str]:
-        """1a, 1b, ..., 2a, ...: the degree, and the place among the irreps of that degree."""
-        places = np.arange(len(self.degrees)) - np.searchsorted(self.degrees, self.degrees)
-        return [f"{degree}{letters(place)}" for degree, place in zip(self.degrees, places, strict=True)]
+        return irrep_names(self.degrees.tolist())
 
     @cached_property
     def numbers(self) -> Complexes:
@@ -47,15 +46,22 @@ class CharacterTable:
         """[irrep, class], modulo the ring's prime."""
         return self.ring.to_residues(self.values)[self.entries]
 
-    def means(self, counts: Integers) -> Integers:
-        """[multiset, irrep]: each character's mean on multisets of elements, given as [multiset, class].
+    @cached_property
+    def terms(self) -> list[list[tuple[int, int]]]:
+        """Each value as pairs (j, c), for the sum of c ζ^j. A single root of unity is written as one term."""
+        roots = positions(row_keys(self.ring.roots), row_keys(self.values)).tolist()
+        return [
+            [(root, 1)] if root >= 0 and value[1:].any() else [(j, int(value[j])) for j in value.nonzero()[0].tolist()]
+            for root, value in zip(roots, self.values, strict=True)
+        ]
 
-        It is exact where the mean is a small rational integer, as it is over a subgroup.
+    def means(self, weights: Integers) -> Integers:
+        """[row, irrep]: each character's mean under weights [row, class], where that mean is an integer.
+
+        An integer is its own constant coefficient, so only those need adding up.
         """
-        prime, (sizes, which) = self.ring.prime, np.unique(counts.sum(1), return_inverse=True)
-        inverses = np.array([pow(int(size), -1, prime) for size in sizes], dtype=np.int64)[which]
-        means = self.ring.residue_product(counts, self.residues.T) * inverses[:, None]
-        return (means + prime // 2) % prime - prime // 2
+        constants = self.values[:, 0].astype(float)[self.entries]
+        return (weights @ constants.T).astype(np.intp) // weights.sum(1, keepdims=True)
 
     @cached_property
     def indicators(self) -> Integers:
@@ -74,9 +80,14 @@ class CharacterTable:
         return self.entries == self.entries[:, :1]
 
 
-def letters(place: int) -> str:
+def irrep_names(degrees: list[int]) -> list[str]:
+    """1a, 1b, ..., 2a, ...: each of some sorted numbers, and its place among its equals."""
+    return [f"{degree}{_letters(place - bisect_left(degrees, degree))}" for place, degree in enumerate(degrees)]
+
+
+def _letters(place: int) -> str:
     """a, b, ..., z, aa, ab, ..."""
-    return (letters(place // 26 - 1) if place >= 26 else "") + chr(ord("a") + place % 26)
+    return (_letters(place // 26 - 1) if place >= 26 else "") + chr(ord("a") + place % 26)
 
 
 def linear_characters(group: Group, members: Mask) -> tuple[Integers, Integers]:

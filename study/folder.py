@@ -16,8 +16,8 @@ from filelock import FileLock, Timeout
 from algebra import group_from_table
 from algebra.verified import InputError, VerifiedGroup
 from study.cells import Cell
-from study.files import write_atomically, write_json
 from study.seeds import SeedFolder
+from verify.files import write_atomically, write_json
 
 FORMAT = 1
 # What a study writes at its top. A folder of the user's with one of these names in it is not taken over.

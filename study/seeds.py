@@ -16,7 +16,8 @@ from model.checkpoints import (
 from model.run import Progress, Run
 from model.weights import Flat
 from study.cells import Cell
-from study.files import read_packed, write_atomically, write_json, write_packed
+from study.files import read_packed, write_packed
+from verify.files import write_atomically, write_json
 
 ANALYSED = "weights.safetensors"
 LAST = "last.safetensors"  # kept where no weights qualified for analysis

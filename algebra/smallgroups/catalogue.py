@@ -18,8 +18,7 @@ from algebra.errors import InputError
 from algebra.group import Group
 from algebra.polycyclic import Tower, digits, generator_places, tower_presentation, tower_table
 from algebra.presentation import Presentation
-
-LARGEST_ORDER = 256
+from algebra.smallgroups import LARGEST_ORDER
 
 GroupId = tuple[int, int]
 
