@@ -24,7 +24,10 @@ class Comparison:
         self.first, self.second, self.isomorphism = first, second, isomorphism
 
     def _find(
-        self, indicators: bool = False, cosets: Literal["set", "multiset"] | None = None, primes: tuple[int, ...] = ()
+        self,
+        indicators: bool = False,
+        cosets: Literal["set", "multiset"] | None = None,
+        primes: tuple[int, ...] = (),
     ) -> Bijection | None:
         first, second = self.first, self.second
         if self.isomorphism is not None:
@@ -65,7 +68,11 @@ class Comparison:
     @cached_property
     def brauer(self) -> Bijection | None:
         """One that commutes with all power maps. The other primes' follow from the table."""
-        return self._find(primes=self.first.group.primes) if self.table and all(self.power_maps.values()) else None
+        return (
+            self._find(primes=self.first.group.primes)
+            if self.table and all(self.power_maps.values())
+            else None
+        )
 
     @property
     def same_indicator_counts(self) -> bool:
@@ -86,5 +93,11 @@ class Comparison:
 
     @property
     def verdict(self) -> str:
-        stops = self.isomorphism is not None, not self.table, not self.indicators, not self.published_screen, True
+        stops = (
+            self.isomorphism is not None,
+            not self.table,
+            not self.indicators,
+            not self.published_screen,
+            True,
+        )
         return VERDICTS[stops.index(True)]

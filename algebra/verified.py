@@ -26,7 +26,16 @@ if TYPE_CHECKING:
     import networkx
     import sympy
 
-__all__ = ["Block", "InputError", "Irrep", "Subgroups", "VerifiedGroup", "WorkLimit", "group_from_table"]
+__all__ = [
+    "Block",
+    "InputError",
+    "Irrep",
+    "Subgroups",
+    "VerifiedGroup",
+    "WorkLimit",
+    "catalogue_group",
+    "group_from_table",
+]
 
 _MOST_NORMAL_SUBGROUPS = 2**15  # all of them, in any group of order below 256
 
@@ -84,6 +93,16 @@ class VerifiedGroup(Group):
     def block_of_column(self) -> Integers:
         _, ranks = block_layout(self.characters)
         return read_only(np.arange(len(ranks)).repeat(ranks))
+
+    @cached_property
+    def frequencies(self) -> tuple[int, ...] | None:
+        """[block]: k for cos(2πkx/n), where x counts powers of the least generator. None unless G is cyclic."""
+        if self.element_orders.max() < self.order:
+            return None
+        values = self.characters.numbers[
+            block_layout(self.characters)[0], self.class_of[self.element_orders.argmax()]
+        ]
+        return tuple(np.rint(np.abs(np.angle(values)) * self.order / (2 * np.pi)).astype(int).tolist())
 
     @cached_property
     def _block_kernels(self) -> Mask:

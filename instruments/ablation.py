@@ -7,8 +7,8 @@ import numpy as np
 
 from algebra.verified import InputError
 from instruments.cell import NECESSARY_EXCESS
-from instruments.controls import Part, cannot_multiply, correct, run_controls
-from instruments.occupancy import embedding_shares, occupied_blocks
+from instruments.controls import Part, cannot_multiply, correct, margins_lost, run_controls
+from instruments.occupancy import occupied_blocks
 from instruments.readings import PUBLISHED, Readings, rows
 from instruments.spectra import Floats, block_energies, project
 from instruments.subject import Subject, instrument
@@ -44,9 +44,14 @@ def block_ablation(subject: Subject, edit: Edit = "delete") -> Readings:
         "ablation_control_scale": controls.scales,
         "ablation_excess": damage - spoilt.mean(1),
     }
+    if not (no_skill := cannot_multiply(subject)):
+        deleted = (remove(project(block.basis, subject.embedding)) for block in blocks)
+        columns["ablation_margin_lost"] = margins_lost(subject, deleted)
     columns = {name: np.append(np.nan, column) for name, column in columns.items()}  # none for block 0
     occupied, excess = occupied_blocks.on(subject), columns["ablation_excess"]
     readings = Readings(blocks=rows("block", **columns))
     readings.record(**{name: column[occupied[0]] for name, column in columns.items()})
+    if no_skill:
+        readings.decline(no_skill, "ablation_margin_lost")
     readings.record(PUBLISHED, ablation_excess=excess[1:].max())
     return readings.record(necessary_fraction=np.mean(excess[occupied] > NECESSARY_EXCESS))

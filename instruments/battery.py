@@ -2,35 +2,25 @@
 
 from collections.abc import Sequence
 
-from numpy.typing import ArrayLike
-
 from algebra.verified import VerifiedGroup
 from instruments.ablation import block_ablation
+from instruments.accounts import accounts
+from instruments.cell import used_set
+from instruments.cosets import coset_concentration, subgroup_ablation
 from instruments.dimension import dimension
 from instruments.fourier import key_losses
-from instruments.occupancy import occupancy, occupied_set, pooled_occupancy, top_block_share
+from instruments.occupancy import occupancy, occupied_set, top_block_share
+from instruments.power_maps import power_maps
 from instruments.product import product_share
 from instruments.product_fits import product_fits
+from instruments.purity import neuron_purity
 from instruments.quotients import quotient_coordinates
 from instruments.readings import Readings, combine
 from instruments.readout import readout
 from instruments.subject import Subject
-from instruments.sufficiency import minimal_set, retention, used_set, used_set_audit
+from instruments.sufficiency import minimal_set, retention, used_set_audit
 from model.protocol import Model
 from model.split import Split
-
-__all__ = [
-    "VERSION",
-    "Readings",
-    "baseline",
-    "follow",
-    "measure",
-    "pooled_occupancy",
-    "used_set",
-    "used_set_readings",
-]
-
-VERSION = 1  # raised whenever a definition changes, so that stored readings are taken again
 
 CALIBRATED = (
     occupied_set,
@@ -43,6 +33,11 @@ CALIBRATED = (
     retention,
     minimal_set,
     quotient_coordinates,
+    power_maps,
+    neuron_purity,
+    coset_concentration,
+    subgroup_ablation,
+    accounts,
 )
 PUBLISHED_ONLY = (top_block_share, product_fits)
 
@@ -59,6 +54,17 @@ def measure(
     return combine(parts, published)
 
 
+def measure_alone(
+    network: Model, group: VerifiedGroup, split: Split | None = None, seed: int = 0
+) -> Readings:
+    """The same, with the published used set of a cell in which this network is the only seed."""
+    readings = measure(network, group, split, seed)
+    excess = [cells.get("ablation_excess", 0.0) for cells in readings.blocks]
+    return combine(
+        [readings, used_set_audit(network, group, split, seed, blocks=used_set(excess), excess=excess)]
+    )
+
+
 def follow(network: Model, group: VerifiedGroup, split: Split | None, blocks: Sequence[int]) -> Readings:
     """The cheap readings of a training snapshot. `blocks` is the occupied set at the end of training."""
     subject = Subject(network, group, split)
@@ -70,10 +76,3 @@ def baseline(network: Model, group: VerifiedGroup, split: Split | None, blocks: 
     """Product share and readout of a memorised snapshot, over the blocks that it will come to occupy."""
     subject = Subject(network, group, split)
     return combine(tool.on(subject, blocks=tuple(blocks)) for tool in (product_share, readout))
-
-
-def used_set_readings(
-    network: Model, group: VerifiedGroup, split: Split | None, blocks: Sequence[int], excess: ArrayLike
-) -> Readings:
-    """The published audit of a cell's `used_set` in one seed, given that seed's excess for every block."""
-    return used_set_audit(network, group, split, blocks=blocks, excess=excess)

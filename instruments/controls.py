@@ -1,14 +1,17 @@
 """Edits of the embedding, scored beside random edits of the same rank and size."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from instruments.spectra import Floats, Integers, Mask, project, random_basis
 from instruments.subject import Subject
 
 DRAWS = 16
+MARGIN_PAIRS = 1024
 
 # Draws differ from one another far more than samples of pairs do. So each draw is scored on its own run
 # of the shuffled pairs, at least this long, and the runs cover the pairs evenly. The mean is unchanged.
@@ -60,6 +63,16 @@ def run_controls(
 
 def correct(subject: Subject, predictions: Integers, places: Integers | slice = slice(None)) -> Mask:
     return predictions == subject.products[subject.scored[places]]
+
+
+def margins_lost(subject: Subject, embeddings: Iterable[Floats]) -> Floats:
+    """For each, the share lost of the right logit's lead over the mean one. Unlike accuracy, this sees redundant work."""
+
+    def lead(logits: NDArray[np.float32], pairs: Integers) -> NDArray[np.float32]:
+        return logits[:, np.arange(len(pairs)), subject.products[pairs]] - logits.mean(-1)
+
+    leads = subject.read_logits(chain([subject.embedding], embeddings), subject.scored[:MARGIN_PAIRS], lead)
+    return 1 - leads[1:].mean(1, dtype=float) / leads[0].mean(dtype=float)
 
 
 def cannot_multiply(subject: Subject) -> str | None:

@@ -97,6 +97,7 @@ def occupied_set(subject: Subject) -> Readings:
     table = rows(
         "block",
         **{fact: [getattr(block, fact) for block in group.blocks] for fact in facts},
+        **({"frequency": group.frequencies} if group.frequencies else {}),
         embedding_energy=left,
         embedding_energy_right=right,
         occupied=np.isin(range(len(left)), occupied),

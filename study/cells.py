@@ -21,7 +21,7 @@ class Cell:
 
     @classmethod
     def of(cls, group: VerifiedGroup, settings: Settings, seeds: int) -> "Cell":
-        name = f"{_group_name(group)}_{_settings_name(settings)}"
+        name = f"{_group_name(group)}_{settings_name(settings)}"
         return cls(name, group.label, group.hash, group.order, settings, seeds)
 
     @classmethod
@@ -37,7 +37,7 @@ def _group_name(group: VerifiedGroup) -> str:
     return name if load_group("{},{}".format(*group.id)).hash == group.hash else f"{name}-{group.hash[:8]}"
 
 
-def _settings_name(settings: Settings) -> str:
+def settings_name(settings: Settings) -> str:
     default = asdict(Settings())
     changed = {key: value for key, value in asdict(settings).items() if value != default[key]}
     changed.pop("width", None)

@@ -212,6 +212,7 @@ def report(path: Path) -> None:
     type=click.Choice(["relu", "quadratic"], case_sensitive=False),
     help="[default: as the file records, or else relu]",
 )
+@click.option("--unfinished", is_flag=True, help="Measure the network even if it has not learnt the task.")
 @click.option("--out", metavar="DIR", type=_FOLDER, help="Write a report and tables here.")
 @json_option
 def inspect(
@@ -220,6 +221,7 @@ def inspect(
     train_pairs: Path | None,
     split_seed: int | None,
     activation: Any,
+    unfinished: bool,
     out: Path | None,
     as_json: bool,
 ) -> None:
@@ -227,9 +229,12 @@ def inspect(
 
     Without a split, the network is scored on all pairs.
     """
+    from study.folder import require_inspection_folder
     from study.inspection import echo_summary, inspect_file
 
-    inspection = inspect_file(weights, group, train_pairs, split_seed, activation)
+    if out:
+        require_inspection_folder(out)
+    inspection = inspect_file(weights, group, train_pairs, split_seed, activation, unfinished)
     (echo_json if as_json else echo_summary)(inspection)
     if out:
         from study.report.inspection import write_inspection

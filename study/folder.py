@@ -24,6 +24,16 @@ FORMAT = 1
 _OUR_NAMES = ("cells", "certificates", "figures", "groups", "tables", "measurements.csv", "report.html")
 
 
+def _require_unclaimed(path: Path, kind: str) -> None:
+    if taken := [name for name in _OUR_NAMES if (path / name).exists()]:
+        raise InputError(f"{path} is not the folder of {kind}, and {kind} would overwrite its {taken[0]}")
+
+
+def require_inspection_folder(path: Path) -> None:
+    if not (path / "inspection.json").is_file():
+        _require_unclaimed(path, "an inspection")
+
+
 class StudyFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -95,8 +105,8 @@ class StudyFolder:
         """Check that a study can be started or continued here."""
         if self.exists:
             self.cells()
-        elif taken := [name for name in _OUR_NAMES if (self.path / name).exists()]:
-            raise InputError(f"{self.path} is not a study folder, and a study would overwrite its {taken[0]}")
+        else:
+            _require_unclaimed(self.path, "a study")
 
     @contextmanager
     def locked(self) -> Iterator[None]:

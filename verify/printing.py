@@ -27,12 +27,18 @@ def echo_group(facts: Record) -> None:
         ("Element orders", summary.tally(facts["element_orders"])),
         ("Centre, derived subgroup", f"orders {facts['centre_order']} and {facts['derived_order']}"),
         ("Real isotypic blocks", facts["blocks"]),
-        ("Least faithful real dimension", f"{facts['min_faithful_real_dim']}" + f", from {blocks}" * bool(blocks)),
+        (
+            "Least faithful real dimension",
+            f"{facts['min_faithful_real_dim']}" + f", from {blocks}" * bool(blocks),
+        ),
         ("Tensor rank", f"{bounds['lower']} to {bounds['upper']}"),
     ]
     if "subgroup_classes" in facts:
         rows += [
-            ("Classes of subgroups", "{subgroup_classes}: {normal_subgroups} normal, {corefree_classes} core-free".format(**facts)),
+            (
+                "Classes of subgroups",
+                "{subgroup_classes}: {normal_subgroups} normal, {corefree_classes} core-free".format(**facts),
+            ),
             ("Least core-free index", facts["min_corefree_index"]),
             ("Least permutation degree", facts["min_perm_degree"]),
         ]
@@ -44,7 +50,10 @@ def echo_group(facts: Record) -> None:
     click.echo()
     echo_table(
         ["Irreps", "Degree", "Indicator", "Matrices"],
-        [(count, d, f"{sign} ({_TYPES[sign]})", matrices[kind]) for (d, sign, kind), count in sorted(kinds.items())],
+        [
+            (count, d, f"{sign} ({_TYPES[sign]})", matrices[kind])
+            for (d, sign, kind), count in sorted(kinds.items())
+        ],
     )
     if "character_table" in facts:
         _echo_characters(facts)
@@ -54,13 +63,17 @@ def _echo_characters(facts: Record) -> None:
     names = facts["class_names"]
     rows = [["size", *facts["class_sizes"]]]
     rows += [[f"g^{prime}", *(names[x] for x in image)] for prime, image in facts["power_maps"].items()]
-    rows += [[irrep["name"], *row] for irrep, row in zip(facts["irreps"], facts["character_table"], strict=True)]
+    rows += [
+        [irrep["name"], *row] for irrep, row in zip(facts["irreps"], facts["character_table"], strict=True)
+    ]
     click.echo("\nCharacter table, where E(m) is exp(2πi/m):\n")
     echo_table(["class", *names], rows, wrap=False)
 
 
 def echo_pair(certificate: Record) -> None:
-    echo_table(["", *(summary.label(certificate[side]) for side in "ab"), ""], summary.invariant_rows(certificate))
+    echo_table(
+        ["", *(summary.label(certificate[side]) for side in "ab"), ""], summary.invariant_rows(certificate)
+    )
     click.echo()
     echo_table(["Is it true that", ""], summary.question_rows(certificate))
     if lines := summary.bijection_lines(certificate):
@@ -73,7 +86,12 @@ def echo_pair(certificate: Record) -> None:
 def echo_search(listed: Sequence["FoundPair"], counts: dict[str, int]) -> None:
     marks = ("published_screen", "strict", "brauer_pair")
     rows = [
-        ("{},{}".format(*x.a), "{},{}".format(*x.b), x.verdict, *("yes" if getattr(x, key) else "-" for key in marks))
+        (
+            "{},{}".format(*x.a),
+            "{},{}".format(*x.b),
+            x.verdict,
+            *("yes" if getattr(x, key) else "-" for key in marks),
+        )
         for x in listed
     ]
     if rows:
@@ -81,5 +99,7 @@ def echo_search(listed: Sequence["FoundPair"], counts: dict[str, int]) -> None:
         click.echo()
     click.echo(
         "{groups:,} groups. Pairs that share a character table: {same_table:,}; that pass the published screen: "
-        "{published_screen:,}; matched: {matched:,}; strict: {strict:,}; Brauer: {brauer_pair:,}.".format(**counts)
+        "{published_screen:,}; matched: {matched:,}; strict: {strict:,}; Brauer: {brauer_pair:,}.".format(
+            **counts
+        )
     )

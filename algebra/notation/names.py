@@ -29,7 +29,9 @@ def _require(holds: object, message: str) -> None:
 
 def _product(factors: list[Named]) -> Named:
     order = min(prod(factor.order for factor in factors), 10**30)
-    return Named(order, lambda: reduce(families.direct_product, (x.build() for x in factors), families.cyclic(1)))
+    return Named(
+        order, lambda: reduce(families.direct_product, (x.build() for x in factors), families.cyclic(1))
+    )
 
 
 def _cyclic(order: int) -> Named:
@@ -45,12 +47,17 @@ def _dihedral(order: int) -> Named:
 
 
 def _quaternion(order: int) -> Named:
-    _require(order and order % 4 == 0, f"a quaternion or dicyclic group's order is a multiple of 4, not {order}")
+    _require(
+        order and order % 4 == 0, f"a quaternion or dicyclic group's order is a multiple of 4, not {order}"
+    )
     return Named(order, partial(families.cyclic_by_two, order, -1, order // 4))
 
 
 def _quasidihedral(order: int) -> Named:
-    _require(order >= 16 and order.bit_count() == 1, f"a quasidihedral group's order is 16, 32, 64, ..., not {order}")
+    _require(
+        order >= 16 and order.bit_count() == 1,
+        f"a quasidihedral group's order is 16, 32, 64, ..., not {order}",
+    )
     return Named(order, partial(families.cyclic_by_two, order, order // 4 - 1, 0))
 
 
@@ -60,7 +67,10 @@ def _symmetric(degree: int, even: bool = False) -> Named:
 
 
 def _elementary(order: int) -> Named:
-    _require(order and len(factorise(order)) < 2, f"an elementary abelian group's order is a prime power, not {order}")
+    _require(
+        order and len(factorise(order)) < 2,
+        f"an elementary abelian group's order is a prime power, not {order}",
+    )
     return _product([_cyclic(prime) for prime, times in factorise(order).items() for _ in range(times)])
 
 

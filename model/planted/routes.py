@@ -76,13 +76,9 @@ def irrep_circuit(group: VerifiedGroup, blocks: Sequence[int], seed: int = 0) ->
 
 def frequency_blocks(group: VerifiedGroup, frequencies: Sequence[int]) -> list[int]:
     """The blocks of a cyclic group that hold cos(2πkx/n), where x counts powers of its first generator."""
-    generators = np.flatnonzero(group.element_orders == group.order)
-    if not len(generators):
+    if group.frequencies is None:
         raise InputError(f"{group.label} is not cyclic, so it has no frequencies")
-    cosines = np.array(
-        [group.irreps[block.irreps[0]].character[generators[0]].real for block in group.blocks]
-    )
-    return [int(np.abs(cosines - np.cos(2 * np.pi * k / group.order)).argmin()) for k in frequencies]
+    return [group.frequencies.index(min(k % group.order, -k % group.order)) for k in frequencies]
 
 
 def fourier_circuit(group: VerifiedGroup, frequencies: Sequence[int], seed: int = 0) -> Circuit:
@@ -114,7 +110,7 @@ def coset_circuit(group: VerifiedGroup, subgroups: Sequence[NDArray[np.bool_]]) 
 def power_circuit(
     group: VerifiedGroup, blocks: Sequence[int], prime: int, shift: int | None = None, used: bool = True
 ) -> Circuit:
-    """An `irrep_circuit` whose embedding also holds a one-hot code of g^p, with a third of the energy.
+    """An `irrep_circuit` whose embedding also holds a one-hot code of g^p, with half of the energy.
 
     If the code is `used`, a neuron for each value of (a^p, b^p) votes for the products of such pairs.
     With a `shift` t the code is that of (g t)^p. It has the same energy in every block, and is the
@@ -127,7 +123,7 @@ def power_circuit(
     if code.shape[1] == 1:
         raise InputError(f"g^{prime} is the same for every element of {group.label}")
     centred = code - code.mean(0)
-    centred *= np.linalg.norm(base.embedding) / np.linalg.norm(centred) / np.sqrt(2)
+    centred *= np.linalg.norm(base.embedding) / np.linalg.norm(centred)
     circuit = replace(base, embedding=np.hstack([base.embedding, centred]))
     if not used:
         return circuit

@@ -34,7 +34,11 @@ class StatedGroup:
         with reading(f"{name}.id"):
             if stated["id"] is not None:
                 listed = catalogue.presentation(*whole_numbers(stated["id"], 2, 10**6))
-                require(listed == self.presentation, f"{name}.id", "the relators are not the catalogue's for this id")
+                require(
+                    listed == self.presentation,
+                    f"{name}.id",
+                    "the relators are not the catalogue's for this id",
+                )
         with reading(f"{name}.relators"):
             table, self.images = enumerate_group(self.presentation, 10 * MAX_STEPS)
             self.group = group = Group(table)
@@ -43,20 +47,30 @@ class StatedGroup:
         with reading(claim := f"{name}.class_representatives"):
             chosen = np.array(self.elements(stated["class_representatives"]))
             self._classes = group.class_of[chosen]
-            require(sorted(self._classes) == list(range(len(group.class_sizes))), claim, "they are not one per class")
+            require(
+                sorted(self._classes) == list(range(len(group.class_sizes))),
+                claim,
+                "they are not one per class",
+            )
             require(chosen[0] == group.identity, claim, "the first is not the identity")
         self.class_of = np.argsort(self._classes)[group.class_of]
         self.power_maps = {prime: self.class_of[group.power(prime)[chosen]] for prime in group.primes}
         with reading(f"{name}.characters"):
             self.values = _reduced(stated["values"], group.order)
             count = len(chosen)
-            self.entries = np.array([whole_numbers(row, count, len(self.values)) for row in stated["characters"]])
+            self.entries = np.array(
+                [whole_numbers(row, count, len(self.values)) for row in stated["characters"]]
+            )
             self._characters = CharacterTable(group, self.values, self.entries[:, np.argsort(self._classes)])
             check_characters(self._characters)
             require(len(np.unique(self.entries)) == len(self.values), f"{name}.values", "one is never used")
-        self._constants = self.values[:, 0].astype(np.int64)[self.entries]  # enough for sums that are rational
+        self._constants = self.values[:, 0].astype(np.int64)[
+            self.entries
+        ]  # enough for sums that are rational
         self.degrees = self._constants[:, 0].tolist()
-        self.indicators = self._constants @ np.bincount(self.class_of[group.power(2)], minlength=count) // group.order
+        self.indicators = (
+            self._constants @ np.bincount(self.class_of[group.power(2)], minlength=count) // group.order
+        )
         self.coset_characters: Counter[tuple[int, ...]] = Counter()
 
         dimensions = self._constants[:, 0] * np.where(self.indicators == 1, 1, 2)

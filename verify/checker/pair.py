@@ -36,7 +36,10 @@ class _Pair:
         tables = []
         for side, entries in zip(self._sides, self._entries, strict=True):
             more = side.coset_characters if demands.cosets else {}
-            labels = [*side.indicators * demands.indicators, *(2 + n * demands.coset_counts for n in more.values())]
+            labels = [
+                *side.indicators * demands.indicators,
+                *(2 + n * demands.coset_counts for n in more.values()),
+            ]
             maps = [side.power_maps[prime] for prime in demands.primes]
             tables.append(Table(np.vstack([entries, *more]), np.array(labels), maps))
         return tables
@@ -47,18 +50,26 @@ class _Pair:
         count = ours.entries.shape[1]
         with reading(claim):
             require(witness.keys() == {"classes", "irreps"}, claim, "a bijection has classes and irreps")
-            classes, irreps = (np.array(whole_numbers(witness[key], count, count)) for key in ("classes", "irreps"))
+            classes, irreps = (
+                np.array(whole_numbers(witness[key], count, count)) for key in ("classes", "irreps")
+            )
         require(len(set(classes)) == len(set(irreps)) == count, claim, "it is not a bijection")
         carried = theirs.entries[:, classes]
-        require((carried[irreps] == ours.entries[:count]).all(), claim, "it does not carry one table to the other")
-        require((theirs.labels[irreps] == ours.labels[:count]).all(), claim, "it does not keep the indicators")
+        require(
+            (carried[irreps] == ours.entries[:count]).all(), claim, "it does not carry one table to the other"
+        )
+        require(
+            (theirs.labels[irreps] == ours.labels[:count]).all(), claim, "it does not keep the indicators"
+        )
         more = [
             sorted(np.column_stack([labels, rows])[count:].tolist())
             for labels, rows in ((ours.labels, ours.entries), (theirs.labels, carried))
         ]
         require(more[0] == more[1], claim, "it does not carry the core-free permutation characters across")
         for prime, first, second in zip(demands.primes, ours.maps, theirs.maps, strict=True):
-            require((classes[first] == second[classes]).all(), claim, f"it does not commute with g -> g^{prime}")
+            require(
+                (classes[first] == second[classes]).all(), claim, f"it does not commute with g -> g^{prime}"
+            )
 
     def settle(self, claim: str, witness: Any, demands: Demands, possible: bool) -> bool:
         """Does such a bijection exist? `possible` is false once a weaker one is known not to."""
@@ -77,7 +88,9 @@ def check_certificate(stated: Any) -> Record:
     if not isinstance(stated, dict) or not stated.keys() & {"witnesses", "verdict"}:
         raise InputError("this is not a certificate: make one with `pair --out`")
     if type(version := stated.get("format")) is int and version > FORMAT:
-        raise InputError(f"the certificate has format {version}, and this irrepscope reads up to {FORMAT}: upgrade it")
+        raise InputError(
+            f"the certificate has format {version}, and this irrepscope reads up to {FORMAT}: upgrade it"
+        )
     a, b = (StatedGroup(name, stated.get(name, {})) for name in "ab")
     for name, side in (("a", a), ("b", b)):  # before any long search
         require_equal(name, stated[name] | {"cosets": None}, side.established)
@@ -100,7 +113,11 @@ def check_certificate(stated: Any) -> Record:
     if screen and not isomorphic:
         screen = len({repr(side.establish_cosets() | {"characters": None}) for side in (a, b)}) == 1
     held = {"table": table}
-    for key, demands in (("indicators", Demands(True)), ("strict_set", Demands(True, True)), ("strict", Demands(True, True, True))):
+    for key, demands in (
+        ("indicators", Demands(True)),
+        ("strict_set", Demands(True, True)),
+        ("strict", Demands(True, True, True)),
+    ):
         held[key] = settle(key, demands, all(held.values()))
         strongest = demands if held[key] else strongest
     witnesses["power_maps"] = {str(prime): by_prime.get(str(prime)) for prime in primes if table}
@@ -114,10 +131,16 @@ def check_certificate(stated: Any) -> Record:
         _require_induced(a, b, witnesses)
     elif brauer and held["strict"]:  # otherwise an invariant has already told the groups apart
         exists = bijection_exists(group_signatures(a.group), group_signatures(b.group), a.group.order)
-        require(not exists, "witnesses.isomorphism", "the certificate says that there is none, but there is one")
+        require(
+            not exists, "witnesses.isomorphism", "the certificate says that there is none, but there is one"
+        )
     if table:
         pair.test("bijection", stated.get("bijection"), strongest)
-        require(stated["bijection"] == next(witnesses[key] for key in reversed(held) if held[key]), "bijection", "it is not the strongest witness")
+        require(
+            stated["bijection"] == next(witnesses[key] for key in reversed(held) if held[key]),
+            "bijection",
+            "it is not the strongest witness",
+        )
 
     reasons = {
         "isomorphic": isomorphic,
@@ -156,4 +179,6 @@ def _require_induced(a: StatedGroup, b: StatedGroup, witnesses: Record) -> None:
     words = a.words(a.established["class_representatives"])
     induced = b.class_of[[evaluate(b.group, images, word) for word in words]].tolist()
     for key in ("strict_set", "strict"):
-        require(witnesses[key]["classes"] == induced, f"witnesses.{key}", "it is not induced by the isomorphism")
+        require(
+            witnesses[key]["classes"] == induced, f"witnesses.{key}", "it is not induced by the isomorphism"
+        )

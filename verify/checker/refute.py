@@ -25,14 +25,19 @@ class Table(NamedTuple):
         rows = name(np.column_stack([self.labels, np.sort(self.entries << 32 | cells, axis=1)]))
         parts = [np.sort(self.entries.T << 32 | rows, axis=1)]
         for image in self.maps:
-            parts += [cells[image], np.sort(np.where(image == np.arange(len(image))[:, None], cells, -1), axis=1)]
+            parts += [
+                cells[image],
+                np.sort(np.where(image == np.arange(len(image))[:, None], cells, -1), axis=1),
+            ]
         return np.column_stack(parts)
 
 
 def group_signatures(group: Group) -> Signatures:
     def signatures(cells: Integers, _: Namer) -> Integers:
         neighbours = cells << 40 | cells[group.table] << 20 | cells[group.commutators]
-        return np.column_stack([group.element_orders, cells[group.table.diagonal()], np.sort(neighbours, axis=1)])
+        return np.column_stack(
+            [group.element_orders, cells[group.table.diagonal()], np.sort(neighbours, axis=1)]
+        )
 
     return signatures
 
@@ -44,10 +49,14 @@ def bijection_exists(first: Signatures, second: Signatures, points: int) -> bool
 
 def _namer() -> Namer:
     names: dict[bytes, int] = {}
-    return lambda rows: np.array([names.setdefault(row.tobytes(), len(names)) for row in rows], dtype=np.int64)
+    return lambda rows: np.array(
+        [names.setdefault(row.tobytes(), len(names)) for row in rows], dtype=np.int64
+    )
 
 
-def _refined(first: Signatures, ours: Integers, second: Signatures, theirs: Integers) -> tuple[Integers, Integers] | None:
+def _refined(
+    first: Signatures, ours: Integers, second: Signatures, theirs: Integers
+) -> tuple[Integers, Integers] | None:
     while True:
         count, name_row, name_cell = len(np.unique(ours)), _namer(), _namer()
         ours, theirs = (
@@ -76,7 +85,9 @@ def _extends(first: Signatures, ours: Integers, second: Signatures, theirs: Inte
     for point in np.flatnonzero(theirs == sizes.argmax()):
         tried = _alone(theirs, point)
         # If a symmetry of the second structure links this choice to a failure, it fails too.
-        if _refined(first, chosen, second, tried) and not any(_extends(second, x, second, tried) for x in failures):
+        if _refined(first, chosen, second, tried) and not any(
+            _extends(second, x, second, tried) for x in failures
+        ):
             if _extends(first, chosen, second, tried):
                 return True
             failures.append(tried)

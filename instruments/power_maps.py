@@ -1,0 +1,64 @@
+"""Does the network carry or use g ↦ g^p, beyond what its block energies already imply?
+
+The fibres of g ↦ g^p partition the group. So do those of each translate g ↦ (gt)^p, and the functions on them
+have exactly the same energy in every block. A network that cares about its blocks alone cannot prefer the true
+partition to its translates, so they are the null. docs/instruments.md says what the test cannot show.
+"""
+
+import numpy as np
+
+from algebra.verified import VerifiedGroup
+from instruments.controls import cannot_multiply, margins_lost
+from instruments.readings import Readings
+from instruments.spectra import Floats, Integers, cell_means
+from instruments.subject import Subject, instrument
+
+CARRY_TRANSLATES, USE_TRANSLATES = 255, 15
+
+
+def translated_fibres(group: VerifiedGroup, prime: int) -> Integers:
+    """[translate, element]: the distinct partitions, the true one first. Each fibre is named by its least member."""
+    found = {}
+    for powers in group.power(prime)[group.table.T[np.roll(group.elements, -group.identity)]]:
+        _, first, fibre_of = np.unique(powers, return_index=True, return_inverse=True)
+        found[first[fibre_of].tobytes()] = first[fibre_of]
+    return np.array(list(found.values()))
+
+
+def _rank(values: Floats) -> int:
+    """The place of the first among them all, from the top. A tie counts against it."""
+    return int((values >= values[0] - 1e-6).sum())
+
+
+@instrument
+def power_maps(subject: Subject) -> Readings:
+    """For each prime: the embedding's share that is a function of g^p, and the margin lost without that share."""
+    readings, centred = Readings(), subject.centred_embedding
+    for prime in subject.group.primes:
+        prefix, (true, *others) = f"power_{prime}_", translated_fibres(subject.group, prime)
+        names = [prefix + name for name in ("carried_excess", "carried_rank", "used_excess", "used_rank")]
+        if not others or not centred.any():
+            reason = f"every translate of g^{prime} has the same fibres, so block energies already decide it"
+            readings.decline(reason if centred.any() else "the embedding is constant", *names)
+            continue
+        partitions = [true, *subject.rng("power", prime).permutation(others)[:CARRY_TRANSLATES]]
+        shares = (
+            np.array([(cell_means(fibres, centred) ** 2).sum() for fibres in partitions]) / (centred**2).sum()
+        )
+        readings.record(
+            prefix,
+            translates=1 + len(others),
+            carried=shares[0],
+            carried_null=shares[1:].mean(),
+            carried_excess=shares[0] - shares[1:].mean(),
+            carried_rank=_rank(shares),
+        )
+        if reason := cannot_multiply(subject):
+            readings.decline(reason, *names[2:])
+            continue
+        edits = [
+            subject.embedding - cell_means(fibres, centred) for fibres in partitions[: 1 + USE_TRANSLATES]
+        ]
+        lost = margins_lost(subject, edits)
+        readings.record(prefix, used_excess=lost[0] - lost[1:].mean(), used_rank=_rank(lost))
+    return readings

@@ -1,0 +1,73 @@
+"""From a template, tables and figures to one file. Every value is escaped."""
+
+import io
+from base64 import b64encode
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+import pandas as pd
+from matplotlib.figure import Figure
+
+from study.calibration import stored_table
+from study.version import code_version
+from verify.files import write_atomically
+
+_STYLE: Any = {
+    "font.size": 8.5,
+    "axes.titlesize": 8.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "figure.labelsize": 9,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "irrepscope",  # the same figure gives the same file
+    "text.parse_math": False,
+    "font.family": "sans-serif",
+}
+
+
+def number(value: Any) -> str:
+    """Three decimals or three figures, whichever is shorter; a dash for none."""
+    if pd.isna(value):
+        return "–"
+    if value == round(value) or abs(value) >= 100:
+        return f"{round(value):,}"
+    return f"{round(value, 3) + 0:.{3 - (abs(value) >= 1) - (abs(value) >= 10)}f}"
+
+
+def interval(value: Any, low: Any, high: Any) -> str:
+    return number(value) + ("" if pd.isna(low) else f" [{number(low)}, {number(high)}]")
+
+
+def svg(draw: Callable[[], Figure | None]) -> bytes | None:
+    with matplotlib.rc_context(_STYLE):
+        if (figure := draw()) is None:
+            return None
+        data = io.BytesIO()
+        figure.savefig(data, format="svg", metadata={"Date": None, "Creator": None})
+    return data.getvalue()
+
+
+def write_page(
+    folder: Path, template: str, figures: Mapping[str, Callable[[], Figure | None]], **context: Any
+) -> Path:
+    """Each figure is embedded, and also saved on its own. One with nothing to show is left out."""
+    images = {}
+    for name, draw in figures.items():
+        path = folder / "figures" / f"{name}.svg"
+        if data := svg(draw):
+            write_atomically(path, data)
+            images[name] = "data:image/svg+xml;base64," + b64encode(data).decode()
+        else:
+            path.unlink(missing_ok=True)
+    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.globals |= {"number": number, "interval": interval, "images": images}
+    page = environment.get_template(template).render(
+        calibration=stored_table(number), code=code_version(), **context
+    )
+    write_atomically(folder / "report.html", page.encode())
+    return folder / "report.html"
