@@ -51,9 +51,7 @@ class CharacterTable:
         """Each value as pairs (j, c), for the sum of c ζ^j. A single root of unity is written as one term."""
         roots = positions(row_keys(self.ring.roots), row_keys(self.values)).tolist()
         return [
-            [(root, 1)]
-            if root >= 0 and value[1:].any()
-            else [(j, int(value[j])) for j in value.nonzero()[0].tolist()]
+            [(root, 1)] if root >= 0 and value[1:].any() else [(j, int(value[j])) for j in value.nonzero()[0].tolist()]
             for root, value in zip(roots, self.values, strict=True)
         ]
 
@@ -84,9 +82,7 @@ class CharacterTable:
 
 def irrep_names(degrees: list[int]) -> list[str]:
     """1a, 1b, ..., 2a, ...: each of some sorted numbers, and its place among its equals."""
-    return [
-        f"{degree}{_letters(place - bisect_left(degrees, degree))}" for place, degree in enumerate(degrees)
-    ]
+    return [f"{degree}{_letters(place - bisect_left(degrees, degree))}" for place, degree in enumerate(degrees)]
 
 
 def _letters(place: int) -> str:

@@ -82,9 +82,7 @@ def theory_from_arrays(group: Group, arrays: Arrays) -> Theory:
     irreps, columns, entries = [], 0, 0
     for index, (degree, exact) in enumerate(zip(characters.degrees.tolist(), arrays["exact"], strict=True)):
         if exact:
-            irreps.append(
-                Irrep(characters, index, Monomial(*arrays["monomials"][..., columns : columns + degree]))
-            )
+            irreps.append(Irrep(characters, index, Monomial(*arrays["monomials"][..., columns : columns + degree])))
             columns += degree
         else:
             flat = arrays["matrices"][:, entries : entries + degree**2]

@@ -17,13 +17,9 @@ MAX_STEPS = 40_000_000  # letters traced, with a coset counted as several: a few
 def enumerate_group(presentation: Presentation, max_steps: int = MAX_STEPS) -> tuple[Integers, Integers]:
     """The Cayley table, and the element that each generator stands for."""
     if _abelian_rank(presentation):
-        raise InputError(
-            "the group is infinite: its abelianisation has a free factor. Is a relation missing?"
-        )
+        raise InputError("the group is infinite: its abelianisation has a free factor. Is a relation missing?")
     cosets = _Cosets(2 * len(presentation.generators), max_steps)
-    cosets.complete(
-        sorted(filter(None, dict.fromkeys(map(_cyclically_reduced, presentation.relators))), key=len)
-    )
+    cosets.complete(sorted(filter(None, dict.fromkeys(map(_cyclically_reduced, presentation.relators))), key=len))
     order = sum(coset == merged for coset, merged in enumerate(cosets.merged)) - 1
     require_small(order, "the presented group")
     # The coset table counts from 1.

@@ -19,9 +19,7 @@ def cayley_graph(group: Group, generators: list[int]) -> nx.MultiDiGraph:
 
 def subgroup_lattice(subgroups: Subgroups) -> nx.DiGraph:
     if len(subgroups) > MAX_LATTICE:
-        raise WorkLimit(
-            f"work limit reached: a lattice has at most {MAX_LATTICE:,} classes, not {len(subgroups):,}"
-        )
+        raise WorkLimit(f"work limit reached: a lattice has at most {MAX_LATTICE:,} classes, not {len(subgroups):,}")
     outside = (~subgroups.members).T.astype(np.float32)
     below = np.array([(subgroups.group.conjugates(row) @ outside == 0).any(0) for row in subgroups.members])
     np.fill_diagonal(below, False)

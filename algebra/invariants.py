@@ -28,9 +28,7 @@ def tensor_rank_bounds(degrees: Sequence[int]) -> dict[str, int]:
     The sum of the lower bounds is no proven bound, since rank need not add up.
     """
     lower = [{1: 1, 2: 7}.get(d) or ceil(5 * d * d / 2 - 3 * d) for d in degrees]
-    upper = {
-        d: min(7**a * 23**b for a in range(7) for b in range(5) if 2**a * 3**b >= d) for d in set(degrees)
-    }
+    upper = {d: min(7**a * 23**b for a in range(7) for b in range(5) if 2**a * 3**b >= d) for d in set(degrees)}
     return {
         "lower": max(sum(d * d for d in degrees), *lower),
         "upper": sum(upper[d] for d in degrees),
@@ -52,9 +50,7 @@ class Profile:
 
     @cached_property
     def degrees_and_indicators(self) -> Counter[tuple[int, int]]:
-        return Counter(
-            zip(self.characters.degrees.tolist(), self.characters.indicators.tolist(), strict=True)
-        )
+        return Counter(zip(self.characters.degrees.tolist(), self.characters.indicators.tolist(), strict=True))
 
     @cached_property
     def _cosets(self) -> tuple[Integers, Integers, int]:

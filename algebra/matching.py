@@ -83,9 +83,7 @@ def _extend(source: Structure, ours: Colours, target: Structure, theirs: Colours
             continue
         tried = target.singled_out(theirs, point)
         # A point that a symmetry of the target links to a failure would fail in the same way.
-        if np.array_equal(np.sort(tried), wanted) and not any(
-            _linked(target, old, tried) for old in failures
-        ):
+        if np.array_equal(np.sort(tried), wanted) and not any(_linked(target, old, tried) for old in failures):
             if (image := _extend(source, chosen, target, tried)) is not None:
                 return image
             failures.append(tried)

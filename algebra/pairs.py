@@ -68,11 +68,7 @@ class Comparison:
     @cached_property
     def brauer(self) -> Bijection | None:
         """One that commutes with all power maps. The other primes' follow from the table."""
-        return (
-            self._find(primes=self.first.group.primes)
-            if self.table and all(self.power_maps.values())
-            else None
-        )
+        return self._find(primes=self.first.group.primes) if self.table and all(self.power_maps.values()) else None
 
     @property
     def same_indicator_counts(self) -> bool:

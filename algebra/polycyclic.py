@@ -55,9 +55,7 @@ def tower_presentation(tower: Tower) -> Presentation:
     exponents = digits(tower)
 
     def undo(place: int) -> Word:
-        return inverse(
-            tuple(2 * i for i, times in enumerate(exponents[:, place].tolist()) for _ in range(times))
-        )
+        return inverse(tuple(2 * i for i, times in enumerate(exponents[:, place].tolist()) for _ in range(times)))
 
     relators = []
     for i, (prime, power, *commutators) in enumerate(tower):

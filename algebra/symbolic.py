@@ -13,9 +13,7 @@ def _root(power: int, order: int) -> sympy.Expr:
 
 def character_matrix(characters: CharacterTable) -> sympy.Matrix:
     order = characters.group.order
-    values = [
-        sympy.Add(*(times * _root(power, order) for power, times in terms)) for terms in characters.terms
-    ]
+    values = [sympy.Add(*(times * _root(power, order) for power, times in terms)) for terms in characters.terms]
     return sympy.Matrix([[values[entry] for entry in row] for row in characters.entries.tolist()])
 
 
@@ -23,6 +21,4 @@ def irrep_matrix(form: Monomial | Matrices, element: int, order: int) -> sympy.M
     if not isinstance(form, Monomial):
         return sympy.Matrix(form[element])
     targets, phases = (part[element].tolist() for part in form)
-    return sympy.Matrix(
-        len(targets), len(targets), lambda i, j: _root(phases[j], order) if targets[j] == i else 0
-    )
+    return sympy.Matrix(len(targets), len(targets), lambda i, j: _root(phases[j], order) if targets[j] == i else 0)

@@ -10,9 +10,7 @@ from algebra.matching import Colours, Structure, mix
 class TableStructure(Structure):
     """The points are the classes. Rows are the irreps and then any integer class functions, each with a label."""
 
-    def __init__(
-        self, characters: CharacterTable, more: Integers, labels: Integers, maps: list[Integers]
-    ) -> None:
+    def __init__(self, characters: CharacterTable, more: Integers, labels: Integers, maps: list[Integers]) -> None:
         self.characters, self.more, self.labels, self.maps = characters, more, labels, maps
         values = characters.values
         value_hashes = mix(values.astype(np.uint64) @ mix(np.arange(values.shape[1])))

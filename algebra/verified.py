@@ -99,9 +99,7 @@ class VerifiedGroup(Group):
         """[block]: k for cos(2πkx/n), where x counts powers of the least generator. None unless G is cyclic."""
         if self.element_orders.max() < self.order:
             return None
-        values = self.characters.numbers[
-            block_layout(self.characters)[0], self.class_of[self.element_orders.argmax()]
-        ]
+        values = self.characters.numbers[block_layout(self.characters)[0], self.class_of[self.element_orders.argmax()]]
         return tuple(np.rint(np.abs(np.angle(values)) * self.order / (2 * np.pi)).astype(int).tolist())
 
     @cached_property
@@ -145,9 +143,7 @@ class VerifiedGroup(Group):
         if not np.array_equal(np.sort(numbers), self.elements):
             raise InputError(f"a relabelling must list each number from 0 to {self.order - 1} once")
         known = self.catalogued
-        return VerifiedGroup(
-            self.relabelled_table(numbers), known and Identity(known.id, numbers[known.images])
-        )
+        return VerifiedGroup(self.relabelled_table(numbers), known and Identity(known.id, numbers[known.images]))
 
     def sympy_character_table(self) -> "sympy.Matrix":
         """[irrep, class], exactly."""

@@ -52,9 +52,7 @@ def mismatches(lines: list[str]) -> list[str]:
     for theirs in map(json.loads, lines):
         ours = our_line(theirs["order"], theirs["index"])
         wrong = [key for key in theirs if ours[key] != theirs[key]]
-        found += [
-            f"({theirs['order']},{theirs['index']}) {key}: {ours[key]}, not {theirs[key]}" for key in wrong
-        ]
+        found += [f"({theirs['order']},{theirs['index']}) {key}: {ours[key]}, not {theirs[key]}" for key in wrong]
     return found
 
 

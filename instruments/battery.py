@@ -54,15 +54,11 @@ def measure(
     return combine(parts, published)
 
 
-def measure_alone(
-    network: Model, group: VerifiedGroup, split: Split | None = None, seed: int = 0
-) -> Readings:
+def measure_alone(network: Model, group: VerifiedGroup, split: Split | None = None, seed: int = 0) -> Readings:
     """The same, with the published used set of a cell in which this network is the only seed."""
     readings = measure(network, group, split, seed)
     excess = [cells.get("ablation_excess", 0.0) for cells in readings.blocks]
-    return combine(
-        [readings, used_set_audit(network, group, split, seed, blocks=used_set(excess), excess=excess)]
-    )
+    return combine([readings, used_set_audit(network, group, split, seed, blocks=used_set(excess), excess=excess)])
 
 
 def follow(network: Model, group: VerifiedGroup, split: Split | None, blocks: Sequence[int]) -> Readings:

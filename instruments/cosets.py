@@ -45,9 +45,7 @@ def partitions(group: VerifiedGroup) -> tuple[list[Partition], bool]:
         if cells > MAX_CELLS:
             return found, False
         for members in subgroups.members[[number]] if normal else group.conjugates(subgroups.members[number]):
-            found.append(
-                Partition(number, order, "both" if normal else "left", group.cosets(members, "left"))
-            )
+            found.append(Partition(number, order, "both" if normal else "left", group.cosets(members, "left")))
             if not normal:
                 found.append(Partition(number, order, "right", group.cosets(members, "right")))
     return found, True
@@ -65,9 +63,9 @@ def concentrations(parts: list[Partition], functions: Floats) -> Floats:
         index = n // part.order
         sums = (part.coset_of == np.arange(index)[:, None]).astype(np.float32) @ flat
         chance = (index - 1) / (n - 1)
-        shares[:] = (
-            np.einsum("cf,cf->f", sums, sums) / (part.order * np.where(totals, totals, 1)) - chance
-        ) / (1 - chance)
+        shares[:] = (np.einsum("cf,cf->f", sums, sums) / (part.order * np.where(totals, totals, 1)) - chance) / (
+            1 - chance
+        )
     return found.reshape(-1, *functions.shape[1:])
 
 
@@ -81,9 +79,7 @@ def coset_concentration(subject: Subject) -> Readings:
         parts, complete = partitions(subject.group)
     except WorkLimit as error:
         return Readings().decline(str(error), *_CONCENTRATIONS)
-    if reason := why_no_neurons(subject) or (
-        None if parts else "the group has no proper non-trivial subgroup"
-    ):
+    if reason := why_no_neurons(subject) or (None if parts else "the group has no proper non-trivial subgroup"):
         return Readings().decline(reason, *_CONCENTRATIONS)
     functions, orders = operand_functions.on(subject), np.array([part.order for part in parts])
     own = concentrations(parts, functions)  # [partition, side, neuron]
@@ -92,13 +88,9 @@ def coset_concentration(subject: Subject) -> Readings:
     best = np.where(large_enough, own, -np.inf).argmax(0)
     energies = (functions**2).sum(0)
     columns = {}
-    for name, source in zip(
-        _CONCENTRATIONS, (operand_functions, shuffled_functions, rotated_functions), strict=True
-    ):
+    for name, source in zip(_CONCENTRATIONS, (operand_functions, shuffled_functions, rotated_functions), strict=True):
         scores = own if source is operand_functions else concentrations(parts, source.on(subject))
-        columns[name] = ratio(
-            (np.where(large_enough, scores, -np.inf).max(0) * energies).sum(0), energies.sum(0)
-        )
+        columns[name] = ratio((np.where(large_enough, scores, -np.inf).max(0) * energies).sum(0), energies.sum(0))
 
     stronger = [parts[number] for number in np.choose(energies.argmax(0), best)]
     table = rows(
@@ -140,9 +132,7 @@ def subgroup_ablation(subject: Subject) -> Readings:
     shares, subgroups, table = np.bincount(classes[fits], weights[fits]), subject.group.subgroups, []
     for number in np.argsort(-shares, kind="stable")[: min(ABLATED_CLASSES, np.count_nonzero(shares))]:
         (neurons,) = np.nonzero(fits & (classes == number))
-        draws = (
-            rng.choice(np.flatnonzero(weights), len(neurons), replace=False) for _ in range(ABLATION_DRAWS)
-        )
+        draws = (rng.choice(np.flatnonzero(weights), len(neurons), replace=False) for _ in range(ABLATION_DRAWS))
         table.append(
             row(
                 subgroup_class=number,

@@ -29,13 +29,9 @@ def require_right_table(
     accuracy, transposed = float(right.mean()), float((predicted == group.table.T).mean())
     scores = f"the network scores {accuracy:.1%} on this table"
     if transposed > max(accuracy + (1 - accuracy) / 2, 0.5):
-        raise InputError(
-            f"the table is transposed: {scores}, and {transposed:.1%} with rows and columns exchanged"
-        )
+        raise InputError(f"the table is transposed: {scores}, and {transposed:.1%} with rows and columns exchanged")
     if accuracy < 1 and (other := _other_group(predicted, group, accuracy)):
-        raise InputError(
-            f"the table is wrong: {scores}, and {other}. Give the Cayley table that it was trained on"
-        )
+        raise InputError(f"the table is wrong: {scores}, and {other}. Give the Cayley table that it was trained on")
     if accuracy < 1 and isinstance(network, Network):
         swapped = replace(network, activation="relu" if network.activation == "quadratic" else "quadratic")
         if (better := (predicted_table(swapped, group) == group.table).mean()) > max(accuracy, ACCURATE):

@@ -40,6 +40,4 @@ def dimension(subject: Subject) -> Readings:
     if "effective_dim" in readings.undefined:
         return readings.decline(readings.undefined["effective_dim"], *ANCHORED)
     low, high = readings.values["effective_dim"] / np.array([minimal, order])
-    return readings.record(
-        **dict(zip(ANCHORED, (low, high, abs(np.log(low)) < abs(np.log(high))), strict=True))
-    )
+    return readings.record(**dict(zip(ANCHORED, (low, high, abs(np.log(low)) < abs(np.log(high))), strict=True)))

@@ -58,6 +58,4 @@ def key_losses(subject: Subject, blocks: tuple[int, ...] | None = None) -> Readi
             losses["restricted_loss" + suffix].add(key + table.mean((1, 2), keepdims=True))
             losses["excluded_loss" + suffix].add(table - key)
     readings = Readings({name: loss.mean() for name, loss in losses.items()})
-    return readings.record(
-        **{"key_logit_share" + suffix: part / (total or 1) for suffix, part in energy.items()}
-    )
+    return readings.record(**{"key_logit_share" + suffix: part / (total or 1) for suffix, part in energy.items()})

@@ -26,9 +26,7 @@ def neuron_energies(subject: Subject) -> Floats:
 
 def spectrum(subject: Subject, functions: Floats) -> Floats:
     """[element, side, neuron] to the energies [block, side, neuron]."""
-    return block_energies(subject.group, functions.reshape(len(functions), -1)).reshape(
-        -1, *functions.shape[1:]
-    )
+    return block_energies(subject.group, functions.reshape(len(functions), -1)).reshape(-1, *functions.shape[1:])
 
 
 @instrument

@@ -42,9 +42,7 @@ def power_maps(subject: Subject) -> Readings:
             readings.decline(reason if centred.any() else "the embedding is constant", *names)
             continue
         partitions = [true, *subject.rng("power", prime).permutation(others)[:CARRY_TRANSLATES]]
-        shares = (
-            np.array([(cell_means(fibres, centred) ** 2).sum() for fibres in partitions]) / (centred**2).sum()
-        )
+        shares = np.array([(cell_means(fibres, centred) ** 2).sum() for fibres in partitions]) / (centred**2).sum()
         readings.record(
             prefix,
             translates=1 + len(others),
@@ -56,9 +54,7 @@ def power_maps(subject: Subject) -> Readings:
         if reason := cannot_multiply(subject):
             readings.decline(reason, *names[2:])
             continue
-        edits = [
-            subject.embedding - cell_means(fibres, centred) for fibres in partitions[: 1 + USE_TRANSLATES]
-        ]
+        edits = [subject.embedding - cell_means(fibres, centred) for fibres in partitions[: 1 + USE_TRANSLATES]]
         lost = margins_lost(subject, edits)
         readings.record(prefix, used_excess=lost[0] - lost[1:].mean(), used_rank=_rank(lost))
     return readings

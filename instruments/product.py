@@ -41,9 +41,7 @@ def site_energies(subject: Subject, site: Site) -> tuple[Floats, Floats, Floats]
     held_out = np.zeros(n)
     if split is not None:
         # Scale up to all pairs of distinct pairs, and add the terms that pair a pair with itself.
-        held_out = (
-            cross * n**2 * (n**2 - 1) / (len(split.train) * len(split.test)) + energy[1:, 1:].sum() / n**2
-        )
+        held_out = cross * n**2 * (n**2 - 1) / (len(split.train) * len(split.test)) + energy[1:, 1:].sum() / n**2
     diagonal = sum_by_block(group, sum_by_block(group, energy), axis=1).diagonal()
     total = energy.sum() or 1.0
     return diagonal / total, sum_by_block(group, product) / total, sum_by_block(group, held_out) / total

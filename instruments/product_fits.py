@@ -72,8 +72,7 @@ def judge(product: Fit, bilinear: Fit | None, top: float, total: float, pairs: i
         return cells if promising else cells | {"product_credited": False}
     size = pairs * neurons
     bic, bic_bilinear = (
-        size * np.log(max(total - model.in_sample, ENERGY_FLOOR * total) / size)
-        + neurons * model.rank * np.log(size)
+        size * np.log(max(total - model.in_sample, ENERGY_FLOOR * total) / size) + neurons * model.rank * np.log(size)
         for model in (product, bilinear)
     )
     return cells | {

@@ -16,9 +16,7 @@ from instruments.spectra import Floats, Integers, ranks, ratio
 from instruments.subject import Subject, instrument
 
 NO_FUNCTIONS = "no neuron depends on either operand alone"
-_MEASURES = [
-    f"neuron_{name}{suffix}" for name in ("key_share", "purity", "rank_one") for suffix in ("", "_null")
-]
+_MEASURES = [f"neuron_{name}{suffix}" for name in ("key_share", "purity", "rank_one") for suffix in ("", "_null")]
 
 
 def why_no_neurons(subject: Subject) -> str | None:

@@ -61,8 +61,7 @@ def retention(subject: Subject) -> Readings:
     return Readings(retention_curve=curve).record(
         "occupied_",
         retention=kept[len(occupied)],
-        retention_random=correct(subject, controls.predictions, controls.places).mean()
-        / subject.right.mean(),
+        retention_random=correct(subject, controls.predictions, controls.places).mean() / subject.right.mean(),
         **divergence(subject, mean + component),
     )
 

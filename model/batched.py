@@ -33,9 +33,7 @@ class BatchedEngine:
         self._epochs = torch.tensor([run.progress.epoch for run in runs], dtype=torch.float32, device=device)
         self._gradient = torch.zeros_like(self._state[0])
 
-        members = np.zeros(
-            (3, len(runs), labels.size), dtype=np.float32
-        )  # [train | test | clean, seed, pair]
+        members = np.zeros((3, len(runs), labels.size), dtype=np.float32)  # [train | test | clean, seed, pair]
         for seed, split in enumerate(splits):
             for part, positions in enumerate((split.train, split.test, split.clean)):
                 members[part, seed, positions] = 1
@@ -50,9 +48,7 @@ class BatchedEngine:
         self._step = self._captured() if device.type == "cuda" else self._eager_step
 
     def _learn(self) -> None:
-        weights = {
-            name: x.detach().requires_grad_() for name, x in named(self._state[0], self._shapes).items()
-        }
+        weights = {name: x.detach().requires_grad_() for name, x in named(self._state[0], self._shapes).items()}
         logits = build_network(self._settings, weights).run().logits
         correct = logits.gather(-1, self._labels.expand(len(logits), -1, -1)).squeeze(-1)
         rivals = logits.masked_fill(self._is_label, -torch.inf)
@@ -102,9 +98,7 @@ class BatchedEngine:
         return graph.replay
 
     def _scores(self) -> Tensor:
-        loss, accuracy = (
-            (x * self._members).sum(-1).double() / self._sizes for x in (self._loss, self._right)
-        )
+        loss, accuracy = ((x * self._members).sum(-1).double() / self._sizes for x in (self._loss, self._right))
         return torch.stack([loss[0], accuracy[0], loss[1], accuracy[1], accuracy[2]], dim=-1)
 
     def advance(self, strides: Sequence[int]) -> Iterator[Evaluation]:
@@ -138,7 +132,5 @@ def batch_capacity(settings: Settings, order: int, device: torch.device) -> int:
     torch.cuda.empty_cache()
     free, _ = torch.cuda.mem_get_info(device)
     if needed > free:
-        raise InputError(
-            f"one seed needs about {needed / 1e9:.1f} GB, and the GPU has {free / 1e9:.1f} GB free"
-        )
+        raise InputError(f"one seed needs about {needed / 1e9:.1f} GB, and the GPU has {free / 1e9:.1f} GB free")
     return max(1, free // 2 // needed)

@@ -57,7 +57,5 @@ def decode_run(settings: Settings, seed: int, data: bytes) -> Run:
 def _digest(tensors: dict[str, np.ndarray]) -> np.ndarray:
     digest = hashlib.sha256()
     for name in sorted(tensors):
-        digest.update(
-            f"{name} {tensors[name].dtype} {tensors[name].shape}".encode() + tensors[name].tobytes()
-        )
+        digest.update(f"{name} {tensors[name].dtype} {tensors[name].shape}".encode() + tensors[name].tobytes())
     return np.frombuffer(digest.digest(), dtype=np.uint8)

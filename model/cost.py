@@ -27,8 +27,4 @@ def peak_flops(repeats: int = 10) -> float:
     size = 960
     left, right, out = np.ones((3, size, size), dtype=np.float32)
     with threadpool_limits(1):
-        return (
-            2
-            * size**3
-            / min(timeit.repeat(lambda: np.matmul(left, right, out=out), number=1, repeat=repeats))
-        )
+        return 2 * size**3 / min(timeit.repeat(lambda: np.matmul(left, right, out=out), number=1, repeat=repeats))

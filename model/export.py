@@ -17,14 +17,10 @@ def to_transformer_lens(network: Network) -> Any:
         from transformer_lens import TransformerBridge, TransformerBridgeConfig
         from transformer_lens.utilities.tl_checkpoint_conversion import convert_tl_checkpoint
     except ImportError as error:
-        raise InputError(
-            "this needs TransformerLens 4.5 or later: install irrepscope's `lens` extra"
-        ) from error
+        raise InputError("this needs TransformerLens 4.5 or later: install irrepscope's `lens` extra") from error
 
     w = dict(network.weights)
-    (heads, width, head_size), (neurons, _), (_, order) = (
-        w[x].shape for x in (names.W_Q, names.W_OUT, names.W_U)
-    )
+    (heads, width, head_size), (neurons, _), (_, order) = (w[x].shape for x in (names.W_Q, names.W_OUT, names.W_U))
     config = TransformerBridgeConfig(
         d_model=width,
         d_head=head_size,

@@ -68,10 +68,8 @@ def _read(path: Path) -> tuple[Mapping[str, Any], Activation]:
     if is_safetensors:
         try:
             with safe_open(path, "pt") as stored:
-                quadratic = (stored.metadata() or {}).get("activation") == "quadratic"
-                return {
-                    name: stored.get_tensor(name) for name in stored.keys()
-                }, "quadratic" if quadratic else "relu"  # noqa: SIM118
+                quadratic, listed = (stored.metadata() or {}).get("activation") == "quadratic", stored.keys()
+                return {name: stored.get_tensor(name) for name in listed}, "quadratic" if quadratic else "relu"
         except SafetensorError as error:
             raise InputError(f"the safetensors file is damaged: {error}") from error
     try:
@@ -109,9 +107,7 @@ def network_from_weights(tensors: Mapping[str, Any], order: int, activation: Act
     weights = {name: tensor.detach().to("cpu", torch.float32) for name, tensor in weights.items()}
     if any(".attn." in name for name in weights):
         return Transformer(_transformer_weights(weights, order), activation)
-    return MLP(
-        _mlp_weights(weights if "W" in weights else _from_linear_layers(weights, order), order), activation
-    )
+    return MLP(_mlp_weights(weights if "W" in weights else _from_linear_layers(weights, order), order), activation)
 
 
 def _check_shapes(weights: Weights, needed: dict[str, str], optional: dict[str, str]) -> dict[str, int]:
@@ -132,18 +128,14 @@ def _check_shapes(weights: Weights, needed: dict[str, str], optional: dict[str, 
 
 def _require_order(outputs: int, order: int, spare: int) -> None:
     if not order <= outputs <= order + spare:
-        raise InputError(
-            f"the network has {outputs} outputs, but the group has order {order}: is it the right group?"
-        )
+        raise InputError(f"the network has {outputs} outputs, but the group has order {order}: is it the right group?")
 
 
 def _transformer_weights(weights: Weights, order: int) -> Weights:
     """An output for "=" and positions beyond the third play no part, and are dropped."""
     _require_order(_check_shapes(weights, _TRANSFORMER, _TRANSFORMER_BIASES)["n"], order, spare=1)
     if len(weights[names.W_E]) != order + 1 or len(weights[names.W_POS]) < 3:
-        raise InputError(
-            f'the input must be (a, b, =), over the {order} elements and then "=" as token {order}'
-        )
+        raise InputError(f'the input must be (a, b, =), over the {order} elements and then "=" as token {order}')
     outputs = {name: weights[name][..., :order] for name in (names.W_U, names.B_U) if name in weights}
     return weights | outputs | {names.W_POS: weights[names.W_POS][:3]}
 
@@ -155,9 +147,7 @@ def _mlp_weights(weights: Weights, order: int) -> Weights:
     if sizes["c"] == sizes["d"]:  # the two embeddings are added, not joined
         return weights | {"W": weights["W"].repeat(2, 1)}
     if sizes["c"] != 2 * sizes["d"]:
-        raise InputError(
-            f"the hidden layer reads {sizes['c']} features, not the {2 * sizes['d']} of two embeddings"
-        )
+        raise InputError(f"the hidden layer reads {sizes['c']} features, not the {2 * sizes['d']} of two embeddings")
     return weights
 
 

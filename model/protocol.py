@@ -68,8 +68,7 @@ class ModuleModel:
         embedding = self.embedding if embedding is None else embedding
         parts = embedding.split([table.shape[1] for table in self._tables.values()], dim=-1)
         tables = {
-            name: torch.cat([part, table[n:]])
-            for (name, table), part in zip(self._tables.items(), parts, strict=True)
+            name: torch.cat([part, table[n:]]) for (name, table), part in zip(self._tables.items(), parts, strict=True)
         }
         self._seen = dict.fromkeys(("pre", "post"), torch.empty(len(pairs), 0))
         # Untied, so that an unembedding which shares the table keeps its own values.

@@ -109,9 +109,7 @@ def _drive(engine: Engine, runs: Sequence[Run], order: int, deadline: float) -> 
         _observe(engine, runs, [0])
     while all(run.running for run in runs):
         epochs = [run.progress.epoch for run in runs]
-        stretch = min(
-            longest, *(min(STRETCH_EPOCHS - e % STRETCH_EPOCHS, settings.epochs - e) for e in epochs)
-        )
+        stretch = min(longest, *(min(STRETCH_EPOCHS - e % STRETCH_EPOCHS, settings.epochs - e) for e in epochs))
         _observe(engine, runs, [1] * stretch if settings.evaluation_interval == 1 else [stretch])
         if time.monotonic() >= deadline:
             break

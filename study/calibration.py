@@ -67,10 +67,7 @@ def stored_table(show: Callable[[Any], str]) -> tuple[list[str], list[list[str]]
     """Headings and rows, with a column for each control."""
     controls = json.loads(STORED.read_bytes())
     headings = [f"{name} {x['group'].removeprefix('SmallGroup')}" for name, x in controls.items()]
-    rows = [
-        [label, *(show(x["values"].get(measure)) for x in controls.values())]
-        for label, measure in ROWS.items()
-    ]
+    rows = [[label, *(show(x["values"].get(measure)) for x in controls.values())] for label, measure in ROWS.items()]
     return ["", *headings], rows
 
 
@@ -79,9 +76,7 @@ def main() -> None:
 
     controls = {name: read_control(build()) for name, build in CONTROLS.items()}
     for control in controls.values():
-        control["values"] = {
-            x: round(control["values"][x], 3) + 0 for x in ROWS.values() if x in control["values"]
-        }
+        control["values"] = {x: round(control["values"][x], 3) + 0 for x in ROWS.values() if x in control["values"]}
     STORED.write_text(json.dumps(controls, indent=1) + "\n")
 
 

@@ -87,9 +87,7 @@ class Campaign:
                 continue
             steps = trained.runs[0].progress.epoch - runs[0].progress.epoch
             seconds = min(max(100 * trained.seconds / max(steps, 1), SHORTEST_SLICE), LONGEST_SLICE)
-            active = [
-                (seed, run, manifest) for (seed, _, manifest), run in zip(active, trained.runs, strict=True)
-            ]
+            active = [(seed, run, manifest) for (seed, _, manifest), run in zip(active, trained.runs, strict=True)]
             for seed, run, manifest in active:
                 manifest.seconds = round(manifest.seconds + trained.seconds / len(active), 2)
                 manifest.trained_by = list(dict.fromkeys([*manifest.trained_by, trained.trainer]))
@@ -112,13 +110,9 @@ class Campaign:
     def _measure(self, seed: SeedFolder) -> Job:
         manifest, cell = seed.manifest(), seed.cell
         epochs = {record["epoch"] for record in manifest.checkpoints.values()}
-        names = {
-            epoch: snapshot_name(epoch) for epoch in epochs if snapshot_name(epoch) in manifest.checkpoints
-        }
+        names = {epoch: snapshot_name(epoch) for epoch in epochs if snapshot_name(epoch) in manifest.checkpoints}
         try:
-            snapshots = {
-                epoch: seed.weights(manifest, name) for epoch, name in names.items() if seed.has(name)
-            }
+            snapshots = {epoch: seed.weights(manifest, name) for epoch, name in names.items() if seed.has(name)}
             weights = seed.weights(manifest, ANALYSED), snapshots, manifest.progress.memorised_epoch
             record = yield Task(tasks.measure_seed, (self._group(cell), cell.settings, seed.seed, *weights))
         except (TaskFailed, DamagedCheckpoint) as failure:

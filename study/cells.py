@@ -42,9 +42,7 @@ def settings_name(settings: Settings) -> str:
     changed = {key: value for key, value in asdict(settings).items() if value != default[key]}
     changed.pop("width", None)
     parts = [f"w{settings.width}"]
-    parts += [
-        changed.pop(key) for key in ("architecture", "embedding", "activation", "protocol") if key in changed
-    ]
+    parts += [changed.pop(key) for key in ("architecture", "embedding", "activation", "protocol") if key in changed]
     if "epochs" in changed:
         parts.append(f"e{changed.pop('epochs')}")
     if changed:

@@ -138,17 +138,13 @@ CLAIMS = (
 )
 
 
-def _evidence(
-    claim: Claim, reading: str, panel: pd.DataFrame, contrasts: pd.DataFrame
-) -> Iterator[list[Any]]:
+def _evidence(claim: Claim, reading: str, panel: pd.DataFrame, contrasts: pd.DataFrame) -> Iterator[list[Any]]:
     for label, measure in getattr(claim, reading).items():
         for x in panel[panel["measure"] == measure].itertuples():
             yield [label, measure, x.value, x.low, x.high, None, x.cells, x.seeds]
     for question in claim.contrasts:
         measure = SCALARS[question][READINGS.index(reading)]
-        for x in contrasts[
-            (contrasts["measure"] == measure) & (contrasts["verdict"] == claim.verdict)
-        ].itertuples():
+        for x in contrasts[(contrasts["measure"] == measure) & (contrasts["verdict"] == claim.verdict)].itertuples():
             yield [
                 f"{question.lower()}, {x.first} less {x.second}",
                 measure,

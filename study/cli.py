@@ -16,9 +16,7 @@ PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets"
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _folder_argument = click.argument("path", metavar="DIR", type=_FOLDER)
-_scheduler_option = click.option(
-    "--scheduler", metavar="ADDRESS", help="Use the workers of this dask scheduler."
-)
+_scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Use the workers of this dask scheduler.")
 
 
 @click.group(cls=CleanErrors, context_settings=HELP)
@@ -28,13 +26,9 @@ def main() -> None:
 
 @main.command()
 @click.argument("groups", metavar="[GROUP]...", nargs=-1)
-@click.option(
-    "--out", required=True, metavar="DIR", type=_FOLDER, help="The study's folder, new or existing."
-)
+@click.option("--out", required=True, metavar="DIR", type=_FOLDER, help="The study's folder, new or existing.")
 @click.option("--config", metavar="FILE.toml", type=_FILE, help="A campaign file of cells and settings.")
-@click.option(
-    "--preset", type=click.Choice(list(PRESETS), case_sensitive=False), help="A campaign that ships."
-)
+@click.option("--preset", type=click.Choice(list(PRESETS), case_sensitive=False), help="A campaign that ships.")
 @click.option("--seeds", type=int, metavar="N", help="Train seeds 0 to N-1 of each cell.  [default: 3]")
 @click.option("--width", type=int, metavar="D", help="The model's width.  [default: 128]")
 @click.option("--epochs", type=int, metavar="CEILING", help="The most epochs for a seed.  [default: 60000]")
@@ -48,9 +42,7 @@ def main() -> None:
     type=click.Choice(["transformer", "mlp"], case_sensitive=False),
     help="[default: transformer]",
 )
-@click.option(
-    "--activation", type=click.Choice(["relu", "quadratic"], case_sensitive=False), help="[default: relu]"
-)
+@click.option("--activation", type=click.Choice(["relu", "quadratic"], case_sensitive=False), help="[default: relu]")
 @click.option(
     "--embedding",
     type=click.Choice(["shared", "separate"], case_sensitive=False),
@@ -91,9 +83,7 @@ def run(
     folder, config = StudyFolder(out), PRESETS[preset] if preset else config
     overrides = {name: value for name, value in options.items() if value is not None}
     folder.require_usable()
-    requests = (
-        requested_cells(groups, config, overrides) if groups or config else continued_cells(folder, overrides)
-    )
+    requests = requested_cells(groups, config, overrides) if groups or config else continued_cells(folder, overrides)
     for cell, _ in requests:
         click.echo(
             f"{cell.name}: {cell.group}, order {cell.order}, {cell.seeds} seed{'s' * (cell.seeds > 1)}",
@@ -110,9 +100,7 @@ def run(
         torch_device(device)
     with folder.locked():
         folder.add(requests)
-        failures = _work(
-            folder, [cell for cell, _ in requests], workers, scheduler, device, True, not train_only
-        )
+        failures = _work(folder, [cell for cell, _ in requests], workers, scheduler, device, True, not train_only)
         if not train_only:
             _report(folder)
     _finish(failures)
@@ -204,9 +192,7 @@ def report(path: Path) -> None:
     metavar="FILE",
     help="The training pairs, one `a,b` per line, counted from 0.",
 )
-@click.option(
-    "--split-seed", type=click.IntRange(0), metavar="N", help="Or: our own 80% split, drawn from this seed."
-)
+@click.option("--split-seed", type=click.IntRange(0), metavar="N", help="Or: our own 80% split, drawn from this seed.")
 @click.option(
     "--activation",
     type=click.Choice(["relu", "quadratic"], case_sensitive=False),

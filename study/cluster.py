@@ -63,6 +63,8 @@ class Pool:
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
             memory_limit=0,
+            # Ctrl-C reaches every process of the terminal. It is for this one to act on.
+            preload=["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"],
             silence_logs=logging.CRITICAL,
         )
         return self._stack.enter_context(Client(self._stack.enter_context(cluster), set_as_default=False))
@@ -95,9 +97,7 @@ class Pool:
             for future in self._finished(flying):
                 job = flying.pop(future)
                 if future.status == "cancelled":
-                    raise InputError(
-                        "the scheduler went away; the same command continues from the saved state"
-                    )
+                    raise InputError("the scheduler went away; the same command continues from the saved state")
                 if future.status == "error":
                     error = future.exception()
                     failure = TaskFailed(f"{type(error).__name__}: {error}")

@@ -25,9 +25,7 @@ _GROUP_KEYS = ("group", "groups")
 Request = tuple[Cell, VerifiedGroup]
 
 
-def requested_cells(
-    groups: Sequence[str], config: Path | None, overrides: Mapping[str, Any]
-) -> list[Request]:
+def requested_cells(groups: Sequence[str], config: Path | None, overrides: Mapping[str, Any]) -> list[Request]:
     """The file's cells and then the given groups. An override beats a cell, which beats the file's top."""
     top, entries = ({}, []) if config is None else _read(config)
     if groups:
@@ -37,9 +35,7 @@ def requested_cells(
     requests: dict[str, Request] = {}
     for place, entry in entries:
         try:
-            for cell, group in _cells(
-                top | entry | dict(overrides), config.parent if config and place else None
-            ):
+            for cell, group in _cells(top | entry | dict(overrides), config.parent if config and place else None):
                 if cell.name not in requests or requests[cell.name][0].seeds < cell.seeds:
                     requests[cell.name] = cell, group
         except InputError as error:
@@ -53,9 +49,7 @@ def continued_cells(folder: StudyFolder, overrides: Mapping[str, Any]) -> list[R
         raise InputError("name some groups, or give --config or --preset")
     if changed := sorted(overrides.keys() - {"seeds"}):
         raise InputError(f"--{changed[0]} makes new cells, so name their groups too")
-    requests = [
-        (with_seeds(cell, overrides.get("seeds", cell.seeds)), folder.group(cell)) for cell in folder.cells()
-    ]
+    requests = [(with_seeds(cell, overrides.get("seeds", cell.seeds)), folder.group(cell)) for cell in folder.cells()]
     for request in requests:
         check_splits(*request)
     return requests

@@ -52,9 +52,7 @@ class Pair(NamedTuple):
     @property
     def columns(self) -> list[Any]:
         verdict, strict = (
-            (self.certificate[key] for key in ("verdict", "strict"))
-            if self.certificate
-            else ("undecided", False)
+            (self.certificate[key] for key in ("verdict", "strict")) if self.certificate else ("undecided", False)
         )
         return [arm_of(self.first.settings), self.first.name, self.second.name, verdict, strict]
 
@@ -83,14 +81,10 @@ def find_pairs(folder: StudyFolder) -> list[Pair]:
 def _scalars(order: int) -> dict[str, tuple[str, str]]:
     """By measure: its question and its reading."""
     found = {
-        x: (question, reading)
-        for question, both in SCALARS.items()
-        for x, reading in zip(both, READINGS, strict=True)
+        x: (question, reading) for question, both in SCALARS.items() for x, reading in zip(both, READINGS, strict=True)
     }
     for prime in factorise(order):
-        found |= {
-            f"power_{prime}_{way}_excess": (f"Power map {way}", "calibrated") for way in ("carried", "used")
-        }
+        found |= {f"power_{prime}_{way}_excess": (f"Power map {way}", "calibrated") for way in ("carried", "used")}
     return found
 
 
@@ -115,10 +109,7 @@ def contrast_table(pairs: list[Pair], tables: Tables) -> pd.DataFrame:
 
 def grok_contrast_table(pairs: list[Pair], tables: Tables) -> pd.DataFrame:
     ended = tables["seeds"][tables["seeds"]["outcome"].isin(["grokked", "censored"])]
-    epochs = {
-        cell: x.set_index("seed")["grok_epoch"].astype(float).fillna(np.inf)
-        for cell, x in ended.groupby("cell")
-    }
+    epochs = {cell: x.set_index("seed")["grok_epoch"].astype(float).fillna(np.inf) for cell, x in ended.groupby("cell")}
     rows = []
     for pair in pairs:
         if pair.first.name in epochs and pair.second.name in epochs:
@@ -126,9 +117,7 @@ def grok_contrast_table(pairs: list[Pair], tables: Tables) -> pd.DataFrame:
             both = np.isfinite(first) & np.isfinite(second)
             estimate = map(float, bootstrap(first[both] - second[both])) if both.any() else [np.nan] * 3
             censored = np.isinf(first).mean(), np.isinf(second).mean()
-            rows.append(
-                [*pair.columns, len(first), both.sum(), *estimate, censored_sign_p(first, second), *censored]
-            )
+            rows.append([*pair.columns, len(first), both.sum(), *estimate, censored_sign_p(first, second), *censored])
     numbers = [
         "seeds",
         "both_grokked",

@@ -31,11 +31,7 @@ class Estimate(NamedTuple):
 def estimate(folder: StudyFolder, cell: Cell, peak: float) -> Estimate:
     settings, figures = cell.settings, published_figures(cell)
     parameters = parameter_count(weight_shapes(settings, cell.order))
-    step = (
-        step_flops(settings, cell.order) / (SHARE_OF_PEAK * peak)
-        + STEP_OVERHEAD
-        + PARAMETER_OVERHEAD * parameters
-    )
+    step = step_flops(settings, cell.order) / (SHARE_OF_PEAK * peak) + STEP_OVERHEAD + PARAMETER_OVERHEAD * parameters
     grokking = figures.get("grokked_fraction", 1)
     usual = stop_epoch(settings, int(figures.get("grok_epoch_median", USUAL_GROK_EPOCH)))
     likely = grokking * usual + (1 - grokking) * settings.epochs
@@ -47,9 +43,7 @@ def estimate(folder: StudyFolder, cell: Cell, peak: float) -> Estimate:
 
 def _duration(seconds: float) -> str:
     size, unit = next(
-        (size, unit)
-        for size, unit in ((3600, "h"), (60, "min"), (1, "s"))
-        if seconds >= 2 * size or size == 1
+        (size, unit) for size, unit in ((3600, "h"), (60, "min"), (1, "s")) if seconds >= 2 * size or size == 1
     )
     return f"{seconds / size:,.{int(unit == 'h')}f} {unit}"
 

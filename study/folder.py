@@ -65,9 +65,7 @@ class StudyFolder:
         return self.path / "cells" / cell.name
 
     def seeds(self, cell: Cell) -> list[SeedFolder]:
-        return [
-            SeedFolder(self.cell_path(cell) / f"seed-{seed:03}", cell, seed) for seed in range(cell.seeds)
-        ]
+        return [SeedFolder(self.cell_path(cell) / f"seed-{seed:03}", cell, seed) for seed in range(cell.seeds)]
 
     def _table_path(self, cell: Cell) -> Path:
         return self.path / "groups" / f"{cell.group_hash[:16]}.npz"
@@ -91,9 +89,7 @@ class StudyFolder:
         for cell, _ in requests:
             old = cells.get(cell.name, cell)
             if (old.group_hash, old.settings) != (cell.group_hash, cell.settings):
-                raise InputError(
-                    f"{self.path} holds another group or other settings under the name {cell.name}"
-                )
+                raise InputError(f"{self.path} holds another group or other settings under the name {cell.name}")
             cells[cell.name] = max(old, cell, key=lambda cell: cell.seeds)
         write_json(self._index, {"format": FORMAT, "cells": [asdict(cell) for cell in cells.values()]})
         for cell, group in requests:

@@ -77,11 +77,7 @@ def inspect_file(
     group = load_group(text)
     network = read_network(path, group.order, activation)
     split = (
-        read_split(train_pairs, group)
-        if train_pairs
-        else None
-        if split_seed is None
-        else draw_split(group, split_seed)
+        read_split(train_pairs, group) if train_pairs else None if split_seed is None else draw_split(group, split_seed)
     )
     with one_core():
         accuracy = require_right_table(network, group, split, unfinished)
@@ -146,10 +142,7 @@ def echo_summary(found: dict[str, Any]) -> None:
     )
     echo_table(
         ["measure", "value", ""],
-        [
-            (name, _number(measures.get(name)), undefined.get(name, meaning))
-            for name, meaning in HEADLINES.items()
-        ],
+        [(name, _number(measures.get(name)), undefined.get(name, meaning)) for name, meaning in HEADLINES.items()],
     )
     if found["accounts"]:
         keys = ("neurons_explained", "null", "fitting", "logits_explained")

@@ -18,9 +18,7 @@ from study.used_sets import UsedSet
 Row = dict[str, Any]
 Tables = dict[str, pd.DataFrame]
 
-MEMORISED = (
-    "memorised."  # the prefix of a reading taken on the seed's first snapshot that fits the training set
-)
+MEMORISED = "memorised."  # the prefix of a reading taken on the seed's first snapshot that fits the training set
 
 _SEED = ["cell", "seed"]
 _CHECKPOINT = [*_SEED, "epoch", "checkpoint_sha256"]
@@ -43,9 +41,7 @@ _COLUMNS = {
     "curves": [*_SEED, "epoch", *Scores._fields],
     "undefined": [*_CHECKPOINT, "measure", "reason"],
     "history_blocks": [*_SEED, "epoch", "block", "embedding_energy"],
-    **dict.fromkeys(
-        ["history", "blocks", "quotients", "retention_curve", "accounts", "subgroups"], _CHECKPOINT
-    ),
+    **dict.fromkeys(["history", "blocks", "quotients", "retention_curve", "accounts", "subgroups"], _CHECKPOINT),
 }
 
 
@@ -94,9 +90,7 @@ class _Collector:
             "width": cell.settings.width,
             "protocol": cell.settings.protocol,
         }
-        self.rows["measurements"] += [
-            place | {"measure": prefix + name, "value": x} for name, x in values.items()
-        ]
+        self.rows["measurements"] += [place | {"measure": prefix + name, "value": x} for name, x in values.items()]
 
     def _add_training(self, seed: SeedFolder, manifest: Manifest, measured_by: str | None) -> None:
         progress, place = manifest.progress, {"cell": seed.cell.name, "seed": seed.seed}
@@ -104,10 +98,7 @@ class _Collector:
             place
             | {"state": seed_state(manifest), "outcome": progress.status, "epochs": progress.epoch}
             | {key: getattr(progress, key) for key in ("grok_epoch", "memorised_epoch", "analysed_epoch")}
-            | {
-                key: getattr(manifest, key)
-                for key in ("split_seed", "leak_fraction", "seconds", "group_hash")
-            }
+            | {key: getattr(manifest, key) for key in ("split_seed", "leak_fraction", "seconds", "group_hash")}
             | {"checkpoint_sha256": (manifest.headline or {}).get("sha256"), "error": manifest.error}
             | {"trained_by": "; ".join(manifest.trained_by), "measured_by": measured_by}
         )
@@ -130,9 +121,7 @@ class _Collector:
         }
         for part in (record, audit or gone):
             self._measure(seed, record["checkpoint"], part["values"])
-            self.rows["undefined"] += [
-                place | {"measure": x, "reason": why} for x, why in part["undefined"].items()
-            ]
+            self.rows["undefined"] += [place | {"measure": x, "reason": why} for x, why in part["undefined"].items()]
         for name in ("blocks", "quotients", "retention_curve", "accounts", "subgroups"):
             self.rows[name] += [place | row for row in record[name]]
         if record["memorised"] and manifest.progress.memorised_epoch is not None:
@@ -187,7 +176,4 @@ def read_tables(folder: StudyFolder) -> Tables:
     for cell in folder.cells():
         collector.add_cell(folder, cell)
     frames = {name: pd.DataFrame(collector.rows[name]) for name in _COLUMNS}
-    return {
-        name: x.reindex(columns=list(dict.fromkeys([*_COLUMNS[name], *x.columns])))
-        for name, x in frames.items()
-    }
+    return {name: x.reindex(columns=list(dict.fromkeys([*_COLUMNS[name], *x.columns]))) for name, x in frames.items()}

@@ -64,9 +64,7 @@ class SeedFolder:
 
     def _new_manifest(self) -> Manifest:
         cell, settings = self.cell, self.cell.settings
-        return Manifest(
-            cell.group, cell.group_hash, asdict(settings), self.seed, settings.split_seed(self.seed)
-        )
+        return Manifest(cell.group, cell.group_hash, asdict(settings), self.seed, settings.split_seed(self.seed))
 
     def manifest(self) -> Manifest:
         """A missing or unreadable manifest, or one copied from another seed, reads as a seed not yet begun."""

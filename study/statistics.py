@@ -37,9 +37,7 @@ def bootstrap(values: ArrayLike, median: bool = False, resamples: int = RESAMPLE
 def sign_flip_p(differences: ArrayLike) -> Floats:
     """Two-sided, on the absolute mean along the last axis."""
     data = np.asarray(differences, dtype=float)
-    test = partial(
-        stats.permutation_test, permutation_type="samples", alternative="greater", vectorized=True, axis=-1
-    )
+    test = partial(stats.permutation_test, permutation_type="samples", alternative="greater", vectorized=True, axis=-1)
     draws = np.inf if data.shape[-1] <= MOST_ENUMERATED else SIGN_DRAWS
     batch, rng = max(1, 2**20 // data.size), np.random.default_rng(0)
     return test((data,), lambda x, axis: np.abs(x.mean(axis)), n_resamples=draws, batch=batch, rng=rng).pvalue

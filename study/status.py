@@ -30,9 +30,7 @@ def cell_statuses(folder: StudyFolder) -> dict[str, Any]:
         manifests = {seed: seed.manifest() for seed in folder.seeds(cell)}
         counts = Counter(seed_state(manifest, busy) for manifest in manifests.values())
         measured = sum(seed.readings(manifest) is not None for seed, manifest in manifests.items())
-        rows.append(
-            {"cell": cell.name, "seeds": cell.seeds, **{x: counts[x] for x in STATES}, "measured": measured}
-        )
+        rows.append({"cell": cell.name, "seeds": cell.seeds, **{x: counts[x] for x in STATES}, "measured": measured})
         failures += [
             f"{seed}: {manifest.error or f'diverged by epoch {manifest.progress.epoch}'}"
             for seed, manifest in manifests.items()
@@ -42,8 +40,6 @@ def cell_statuses(folder: StudyFolder) -> dict[str, Any]:
 
 
 def echo_statuses(status: dict[str, Any]) -> None:
-    echo_table(
-        ["cell", "seeds", *STATES, "measured"], [list(row.values()) for row in status["cells"]], wrap=False
-    )
+    echo_table(["cell", "seeds", *STATES, "measured"], [list(row.values()) for row in status["cells"]], wrap=False)
     for line in status["failures"] + ["A command is working in this folder."] * status["busy"]:
         click.echo(line)

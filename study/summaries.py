@@ -34,13 +34,10 @@ def _estimates(frame: pd.DataFrame, median: bool = False) -> Iterator[tuple[obje
 def cell_summary(tables: Tables) -> pd.DataFrame:
     """Each measure's mean over a cell's seeds, with its interval; and the readings of whole cells."""
     rows = [
-        (cell, *row)
-        for cell in tables["cells"]["cell"]
-        for row in _estimates(by_seed(tables["measurements"], cell))
+        (cell, *row) for cell in tables["cells"]["cell"] for row in _estimates(by_seed(tables["measurements"], cell))
     ]
     rows += [
-        (x.cell, x.measure, x.value, np.nan, np.nan, len(x.seeds.split()))
-        for x in tables["cell_readings"].itertuples()
+        (x.cell, x.measure, x.value, np.nan, np.nan, len(x.seeds.split())) for x in tables["cell_readings"].itertuples()
     ]
     return pd.DataFrame(rows, columns=["cell", "measure", "value", "low", "high", "seeds"])
 

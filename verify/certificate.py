@@ -15,9 +15,7 @@ def compare(first: VerifiedGroup, second: VerifiedGroup) -> Comparison:
         Profile(second.characters, lambda: second.subgroups),
     )
     distinct = Comparison(*profiles)
-    if (first.id and second.id and first.id != second.id) or not (
-        first.hash == second.hash or distinct.table
-    ):
+    if (first.id and second.id and first.id != second.id) or not (first.hash == second.hash or distinct.table):
         return distinct
     isomorphism = find_isomorphism(first, second)
     return distinct if isomorphism is None else Comparison(*profiles, isomorphism)
@@ -66,9 +64,7 @@ class _Side:
 
 
 def _plain(bijection: Bijection | None) -> Record | None:
-    return (
-        None if bijection is None else {"classes": list(bijection.classes), "irreps": list(bijection.irreps)}
-    )
+    return None if bijection is None else {"classes": list(bijection.classes), "irreps": list(bijection.irreps)}
 
 
 def certify(first: VerifiedGroup, second: VerifiedGroup) -> Record:
@@ -85,9 +81,7 @@ def certify(first: VerifiedGroup, second: VerifiedGroup) -> Record:
         "brauer_pair": bool(found.brauer) and found.isomorphism is None,
         "bijection": _plain(found.strict or found.strict_set or found.indicators or found.table),
         "witnesses": {
-            "isomorphism": None
-            if found.isomorphism is None
-            else list(map(b.word, found.isomorphism[a.images])),
+            "isomorphism": None if found.isomorphism is None else list(map(b.word, found.isomorphism[a.images])),
             **{name: _plain(getattr(found, name)) for name in names},
             "power_maps": {str(prime): _plain(x) for prime, x in found.power_maps.items()},
         },

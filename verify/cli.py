@@ -21,9 +21,7 @@ def _orders(_context: click.Context, _option: click.Parameter, text: str | None)
             raise Refusal(f"--orders takes an order or a range, such as 64 or 21-255, not {part[:40]!r}")
         low, high = int(found[1]), int(found[2] or found[1])
         if not 1 <= low <= high <= LARGEST_ORDER:
-            raise Refusal(
-                f"--orders must run upwards, within the catalogue's 1-{LARGEST_ORDER}, not {part.strip()}"
-            )
+            raise Refusal(f"--orders must run upwards, within the catalogue's 1-{LARGEST_ORDER}, not {part.strip()}")
         orders.update(range(low, high + 1))
     return sorted(orders)
 
@@ -41,13 +39,9 @@ def main() -> None:
 @click.argument("text", metavar="GROUP")
 @click.option("--table", "--characters", is_flag=True, help="Add the exact character table.")
 @click.option("--subgroups", is_flag=True, help="Add counts of subgroups, and the least permutation degree.")
-@click.option(
-    "--cayley", type=click.File("w", lazy=True), metavar="FILE", help="Save the Cayley table as CSV."
-)
+@click.option("--cayley", type=click.File("w", lazy=True), metavar="FILE", help="Save the Cayley table as CSV.")
 @json_option
-def group(
-    text: str, table: bool, subgroups: bool, cayley: click.utils.LazyFile | None, as_json: bool
-) -> None:
+def group(text: str, table: bool, subgroups: bool, cayley: click.utils.LazyFile | None, as_json: bool) -> None:
     """Describe one group and its irreps."""
     from algebra import load_group
     from verify import description, printing
@@ -139,9 +133,7 @@ def search(
 
     found = search(orders, workers)
     counts = {"groups": sum(map(group_count, orders)), "same_table": len(found)}
-    counts |= {
-        key: sum(getattr(x, key) for x in found) for key in ("published_screen", "strict", "brauer_pair")
-    }
+    counts |= {key: sum(getattr(x, key) for x in found) for key in ("published_screen", "strict", "brauer_pair")}
     counts["matched"] = sum(x.verdict == "matched" for x in found)
     listed = [
         x
@@ -165,13 +157,9 @@ def cache() -> None:
 @click.argument("texts", metavar="[GROUP]...", nargs=-1)
 @click.option("--panel", is_flag=True, help="The 28 groups of the reference study. It implies --subgroups.")
 @click.option("--orders", metavar="A-B", callback=_orders, help="Every catalogue group of these orders.")
-@click.option(
-    "--subgroups", is_flag=True, help="Also their subgroups, which are otherwise built on first use."
-)
+@click.option("--subgroups", is_flag=True, help="Also their subgroups, which are otherwise built on first use.")
 @workers_option
-def build(
-    texts: tuple[str, ...], panel: bool, orders: list[int], subgroups: bool, workers: int | None
-) -> None:
+def build(texts: tuple[str, ...], panel: bool, orders: list[int], subgroups: bool, workers: int | None) -> None:
     """Build and verify groups ahead of their use."""
     from algebra.cache import cache_folder
     from algebra.smallgroups.catalogue import PANEL, group_count

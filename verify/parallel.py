@@ -30,9 +30,7 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_jobs(
-    function: Callable[[Any], Result], jobs: Sequence[Any], workers: int | None, title: str
-) -> list[Result]:
+def run_jobs(function: Callable[[Any], Result], jobs: Sequence[Any], workers: int | None, title: str) -> list[Result]:
     """The results, in the jobs' order."""
     workers = min(workers or core_count(), len(jobs))
     if workers <= 1:

@@ -50,10 +50,7 @@ def echo_group(facts: Record) -> None:
     click.echo()
     echo_table(
         ["Irreps", "Degree", "Indicator", "Matrices"],
-        [
-            (count, d, f"{sign} ({_TYPES[sign]})", matrices[kind])
-            for (d, sign, kind), count in sorted(kinds.items())
-        ],
+        [(count, d, f"{sign} ({_TYPES[sign]})", matrices[kind]) for (d, sign, kind), count in sorted(kinds.items())],
     )
     if "character_table" in facts:
         _echo_characters(facts)
@@ -63,17 +60,13 @@ def _echo_characters(facts: Record) -> None:
     names = facts["class_names"]
     rows = [["size", *facts["class_sizes"]]]
     rows += [[f"g^{prime}", *(names[x] for x in image)] for prime, image in facts["power_maps"].items()]
-    rows += [
-        [irrep["name"], *row] for irrep, row in zip(facts["irreps"], facts["character_table"], strict=True)
-    ]
+    rows += [[irrep["name"], *row] for irrep, row in zip(facts["irreps"], facts["character_table"], strict=True)]
     click.echo("\nCharacter table, where E(m) is exp(2πi/m):\n")
     echo_table(["class", *names], rows, wrap=False)
 
 
 def echo_pair(certificate: Record) -> None:
-    echo_table(
-        ["", *(summary.label(certificate[side]) for side in "ab"), ""], summary.invariant_rows(certificate)
-    )
+    echo_table(["", *(summary.label(certificate[side]) for side in "ab"), ""], summary.invariant_rows(certificate))
     click.echo()
     echo_table(["Is it true that", ""], summary.question_rows(certificate))
     if lines := summary.bijection_lines(certificate):
@@ -99,7 +92,5 @@ def echo_search(listed: Sequence["FoundPair"], counts: dict[str, int]) -> None:
         click.echo()
     click.echo(
         "{groups:,} groups. Pairs that share a character table: {same_table:,}; that pass the published screen: "
-        "{published_screen:,}; matched: {matched:,}; strict: {strict:,}; Brauer: {brauer_pair:,}.".format(
-            **counts
-        )
+        "{published_screen:,}; matched: {matched:,}; strict: {strict:,}; Brauer: {brauer_pair:,}.".format(**counts)
     )

@@ -46,9 +46,7 @@ def search(orders: Sequence[int], workers: int | None = None) -> list[FoundPair]
         for first in range(1, count + 1, _SORTED_AT_ONCE)
     ]
     lots: dict[tuple[int, int], list[int]] = defaultdict(list)
-    for (order, indices), found in zip(
-        spans, run_jobs(_fingerprints, spans, workers, "Character tables"), strict=True
-    ):
+    for (order, indices), found in zip(spans, run_jobs(_fingerprints, spans, workers, "Character tables"), strict=True):
         for index, fingerprint in zip(indices, found.tolist(), strict=True):
             lots[order, fingerprint].append(index)
 

@@ -41,23 +41,17 @@ def _facts(group: Record) -> dict[str, str]:
     if cosets := group["cosets"]:
         facts["Core-free indices"] = ", ".join(map(str, cosets["corefree_indices"]))
         facts["Least permutation degree"] = str(cosets["min_perm_degree"])
-        facts["Classes of core-free subgroups"] = str(
-            sum(row["subgroup_classes"] for row in cosets["characters"])
-        )
+        facts["Classes of core-free subgroups"] = str(sum(row["subgroup_classes"] for row in cosets["characters"]))
     return facts
 
 
 def invariant_rows(certificate: Record) -> list[Row]:
     a, b = certificate["a"], certificate["b"]
     sides = zip(_facts(a).items(), _facts(b).values(), strict=True)
-    rows = [
-        (name, first, second, "agree" if first == second else "DIFFER") for (name, first), second in sides
-    ]
+    rows = [(name, first, second, "agree" if first == second else "DIFFER") for (name, first), second in sides]
     if a["cosets"]:
         first, second = a["cosets"]["templates"], b["cosets"]["templates"]
-        rows.append(
-            ("Coset templates", str(len(first)), str(len(second)), "agree" if first == second else "DIFFER")
-        )
+        rows.append(("Coset templates", str(len(first)), str(len(second)), "agree" if first == second else "DIFFER"))
     return rows
 
 
@@ -72,9 +66,7 @@ def question_rows(certificate: Record) -> list[tuple[str, str]]:
             ("... and carries the core-free permutation characters across", witnesses["strict_set"]),
             ("... once for each class of subgroups (strict)", witnesses["strict"]),
         ]
-        asked += [
-            (f"a table bijection commutes with g -> g^{p}", x) for p, x in witnesses["power_maps"].items()
-        ]
+        asked += [(f"a table bijection commutes with g -> g^{p}", x) for p, x in witnesses["power_maps"].items()]
         if len(witnesses["power_maps"]) > 1:
             asked.append(("one table bijection commutes with all power maps", witnesses["brauer"]))
     asked.append(("the pair passes the published screen", certificate["published_screen"]))

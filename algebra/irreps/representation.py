@@ -83,8 +83,6 @@ def find_irreps(characters: CharacterTable) -> tuple[Irrep, ...]:
     for index, partner in enumerate(characters.conjugate.tolist()):
         if index not in forms:
             character = characters.numbers[index, group.class_of]
-            matrices = unitary_irrep(
-                group, character.real if characters.indicators[index] == 1 else character
-            )
+            matrices = unitary_irrep(group, character.real if characters.indicators[index] == 1 else character)
             forms[partner], forms[index] = read_only(matrices.conj()), read_only(matrices)
     return tuple(Irrep(characters, index, forms[index]) for index in range(len(forms)))

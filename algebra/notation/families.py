@@ -29,9 +29,7 @@ def symmetric(degree: int, even: bool) -> Integers:
     """From the transpositions of neighbours, or the 3-cycles of neighbours."""
     length, points = 3 if even else 2, list(range(degree))
     starts = range(degree - length + 1)
-    return permutation_table(
-        [points[:s] + points[s + 1 : s + length] + [s] + points[s + length :] for s in starts]
-    )
+    return permutation_table([points[:s] + points[s + 1 : s + length] + [s] + points[s + length :] for s in starts])
 
 
 def linear_order(size: int, field: int, special: bool, projective: bool) -> int:

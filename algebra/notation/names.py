@@ -29,9 +29,7 @@ def _require(holds: object, message: str) -> None:
 
 def _product(factors: list[Named]) -> Named:
     order = min(prod(factor.order for factor in factors), 10**30)
-    return Named(
-        order, lambda: reduce(families.direct_product, (x.build() for x in factors), families.cyclic(1))
-    )
+    return Named(order, lambda: reduce(families.direct_product, (x.build() for x in factors), families.cyclic(1)))
 
 
 def _cyclic(order: int) -> Named:
@@ -47,9 +45,7 @@ def _dihedral(order: int) -> Named:
 
 
 def _quaternion(order: int) -> Named:
-    _require(
-        order and order % 4 == 0, f"a quaternion or dicyclic group's order is a multiple of 4, not {order}"
-    )
+    _require(order and order % 4 == 0, f"a quaternion or dicyclic group's order is a multiple of 4, not {order}")
     return Named(order, partial(families.cyclic_by_two, order, -1, order // 4))
 
 

@@ -12,9 +12,7 @@ from algebra.group import regular_table
 
 MAX_POINTS, MAX_GENERATORS = 4096, 64
 
-_WRAPPER = re.compile(
-    r"(?:\w+\s*:?=\s*)?(?:(?:Permutation)?Group|sub)\s*[(<](?:[\w() ]+\|)?(.*)[)>]", re.S | re.I
-)
+_WRAPPER = re.compile(r"(?:\w+\s*:?=\s*)?(?:(?:Permutation)?Group|sub)\s*[(<](?:[\w() ]+\|)?(.*)[)>]", re.S | re.I)
 _CYCLE = re.compile(r"\(([\d\s,]*)\)")
 
 
@@ -25,9 +23,7 @@ def parse_permutations(text: str) -> list[list[int]] | None:
     if not _CYCLE.search(text) or not re.fullmatch(r"""[\s\d,;()\[\]<>*'"]*""", text):
         return None
     if re.search(r"[\d()]", _CYCLE.sub("", text)):
-        raise InputError(
-            f"cannot read {excerpt(text)} as cycles: check the brackets, as in (1,2,3)(4,5), (1,2)"
-        )
+        raise InputError(f"cannot read {excerpt(text)} as cycles: check the brackets, as in (1,2,3)(4,5), (1,2)")
     # Without any separator, (123) is a cycle of three points.
     point = r"\d+" if any(re.search(r"\d[\s,]+\d", cycle) for cycle in _CYCLE.findall(text)) else r"\d"
     # Sage writes one generator as a list of cycles: [[(1,2),(3,4)], [(1,3)]].
@@ -36,9 +32,7 @@ def parse_permutations(text: str) -> list[list[int]] | None:
     generators = [[_points(cycle, point) for cycle in _CYCLE.findall(part)] for part in written]
     points = {x: None for cycles in generators for cycle in cycles for x in cycle}
     if len(points) > MAX_POINTS or len(generators) > MAX_GENERATORS:
-        raise InputError(
-            f"too many permutations or points: the limits are {MAX_GENERATORS} and {MAX_POINTS:,}"
-        )
+        raise InputError(f"too many permutations or points: the limits are {MAX_GENERATORS} and {MAX_POINTS:,}")
     number = {x: place for place, x in enumerate(points)}
     return [_composed(part, cycles, number) for part, cycles in zip(written, generators, strict=True)]
 
@@ -80,7 +74,5 @@ def permutation_table(generators: Sequence[ArrayLike]) -> Integers:
             if action[-1] == len(found):
                 found.append(product)
         if len(found) > MAX_ORDER:
-            raise InputError(
-                f"the permutations generate a group that is too large: the limit is order {MAX_ORDER}"
-            )
+            raise InputError(f"the permutations generate a group that is too large: the limit is order {MAX_ORDER}")
     return regular_table(actions, len(found))[0]

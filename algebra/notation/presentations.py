@@ -19,9 +19,7 @@ def parse_presentation(text: str) -> Presentation:
         raise InputError(f"the presentation has {len(names)} generators, and the limit is {MAX_GENERATORS}")
     for place, name in enumerate(names):
         if not re.fullmatch(_NAME, name):
-            raise InputError(
-                f"{excerpt(name)} cannot name a generator: start with a letter, and list each one"
-            )
+            raise InputError(f"{excerpt(name)} cannot name a generator: start with a letter, and list each one")
         if name in names[:place]:
             raise InputError(f"the generator {excerpt(name)} is declared twice")
     numbers = {name: number for number, name in enumerate(names)} | aliases
@@ -42,9 +40,7 @@ def _bracketed(text: str) -> tuple[list[str], dict[str, int], str]:
 def _program(text: str) -> tuple[list[str], dict[str, int], str]:
     """A free group, any names for its generators, and a quotient by a list."""
     text = re.sub(r"#.*|^gap> ?", "", text, flags=re.M).strip().rstrip("; \n")
-    unreadable = InputError(
-        f'cannot read {excerpt(text)}: write F := FreeGroup("a","b");; G := F / [ F.1^2, ... ];'
-    )
+    unreadable = InputError(f'cannot read {excerpt(text)}: write F := FreeGroup("a","b");; G := F / [ F.1^2, ... ];')
     if not (found := _FREE_GROUP.search(text)):
         raise unreadable
     free, names, rest = found[1], _names(found[2] or found[3]), text[found.end() :]

@@ -24,9 +24,7 @@ _SEPARATORS = ",;\t|& "
 def read_file(path: Path) -> str | Integers:
     """A text file's text, or a NumPy file's table."""
     if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(
-            f"the file is too large: the limit is {MAX_FILE_BYTES >> 20} MB, for order {MAX_ORDER}"
-        )
+        raise InputError(f"the file is too large: the limit is {MAX_FILE_BYTES >> 20} MB, for order {MAX_ORDER}")
     try:
         if path.suffix.lower() != ".npy":
             return path.read_text(encoding="utf-8-sig")
@@ -50,9 +48,7 @@ def is_table(text: str) -> bool:
 
 
 def parse_table(text: str) -> Integers:
-    return _table(
-        _json_rows(text) if re.match(r"\[\s*\[.*,|\[\[\d\]\]|\{", text[:99999], re.S) else _text_rows(text)
-    )
+    return _table(_json_rows(text) if re.match(r"\[\s*\[.*,|\[\[\d\]\]|\{", text[:99999], re.S) else _text_rows(text))
 
 
 def _cells(rows: list[list[Any]]) -> Rows:
@@ -64,9 +60,7 @@ def _json_rows(text: str) -> Rows:
         value = json.loads(re.sub(r",\s*\]", "]", text.replace("'", '"') if '"' not in text else text))
     except (ValueError, RecursionError) as error:
         raise InputError(f"the table is not valid JSON: {error}") from error
-    fields = (
-        {key.lower(): item for key, item in value.items()} if isinstance(value, dict) else {"table": value}
-    )
+    fields = {key.lower(): item for key, item in value.items()} if isinstance(value, dict) else {"table": value}
     table = next((fields[key] for key in ("table", "cayley_table", "cayley", "data") if key in fields), None)
     if not isinstance(table, list) or not all(isinstance(row, list) for row in table):
         raise InputError('a JSON table is a list of rows, or an object with such a list under "table"')
@@ -84,9 +78,7 @@ def _text_rows(text: str) -> Rows:
     if not lines:
         raise InputError("the table is empty")
     if len(lines) > 2 * MAX_ORDER:
-        raise InputError(
-            f"the table is too large: it has {len(lines)} lines, and the limit is order {MAX_ORDER}"
-        )
+        raise InputError(f"the table is too large: it has {len(lines)} lines, and the limit is order {MAX_ORDER}")
     sample = re.sub(r'"[^"]*"|\([^()]*\)', "", lines[2 * len(lines) // 3])
     separator = max(_SEPARATORS[:-1], key=sample.count)
     if sample.count(separator) < max(1, len(lines) // 8):
@@ -122,9 +114,7 @@ def _grid(rows: Rows) -> Rows:
     rows = rows[kept[0] : kept[-1] + 1]
     for number, row in enumerate(rows):
         if len(row) != width and (number or abs(len(row) - width) > 1):
-            raise InputError(
-                f"row {number + 1} of the table has {len(row)} entries, and most rows have {width}"
-            )
+            raise InputError(f"row {number + 1} of the table has {len(row)} entries, and most rows have {width}")
     return rows
 
 
@@ -143,9 +133,7 @@ def _table(rows: Rows) -> Integers:
     top = rows[0][-order:] if height > order else None
 
     symbols = set().union(*body)
-    counting = next(
-        (x for start in (0, 1) if symbols <= set(x := [str(start + i) for i in range(order)])), None
-    )
+    counting = next((x for start in (0, 1) if symbols <= set(x := [str(start + i) for i in range(order)])), None)
     # Headings that only count the rows or columns from 0, as pandas writes them, name no element.
     by_place = [str(place) for place in range(order)]
     left, top = (None if line == by_place and set(line) != symbols else line for line in (left, top))
@@ -158,9 +146,7 @@ def _table(rows: Rows) -> Integers:
         raise InputError(f"the table holds {excerpt(min(stray))}, which is not one of its {order} elements")
 
     table = np.array([list(map(number.__getitem__, row)) for row in body])
-    down, across = (
-        np.argsort([number[label] for label in line or labels]) for line in (left or top, top or left)
-    )
+    down, across = (np.argsort([number[label] for label in line or labels]) for line in (left or top, top or left))
     table = table[down][:, across]
     check_axioms(Group(table), labels)
     return table

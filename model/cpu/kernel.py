@@ -125,9 +125,7 @@ def _mix(layout: Layout, tables: Packed, pairs: Pairs, scratch: Scratch, first: 
                 for head in range(heads):
                     at = head * stride + channel
                     x = fma(splat(attention[head * TILE + pair]), load(tables.values, left + at), x)
-                    y = fma(
-                        splat(attention[(heads + head) * TILE + pair]), load(tables.values, right + at), y
-                    )
+                    y = fma(splat(attention[(heads + head) * TILE + pair]), load(tables.values, right + at), y)
                 x = x + y
             if channel < layout.neurons:
                 if layout.quadratic:
@@ -137,9 +135,7 @@ def _mix(layout: Layout, tables: Packed, pairs: Pairs, scratch: Scratch, first: 
 
 
 @njit(forceinline=True, _nrt=False)
-def _product(
-    left: Floats, at: int, down: int, along: int, right: Floats, to: int, step: int, terms: int
-) -> Any:
+def _product(left: Floats, at: int, down: int, along: int, right: Floats, to: int, step: int, terms: int) -> Any:
     """A ROWS x LANES block of a matrix product.
 
     Entry (r, k) of the left factor is left[at + r * down + k * along]; row k of the right one starts at
@@ -219,9 +215,7 @@ def _read_out_gradient(layout: Layout, tables: Packed, scratch: Scratch, grad: P
 
 
 @_stage
-def _mix_gradient(
-    layout: Layout, pairs: Pairs, scratch: Scratch, grad: Packed, first: int, count: int
-) -> None:
+def _mix_gradient(layout: Layout, pairs: Pairs, scratch: Scratch, grad: Packed, first: int, count: int) -> None:
     heads, stride, work = len(layout.heads), layout.stride, scratch.work
     for side in range(2):
         rows, grouped = pairs.rows[side, first:], pairs.grouped[side, first:]

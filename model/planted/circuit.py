@@ -41,9 +41,7 @@ def _tensors(weights: dict[str, Floats]) -> dict[str, torch.Tensor]:
 
 def to_mlp(circuit: Circuit) -> MLP:
     left, right, bias = circuit.input_weights()
-    return MLP(
-        _tensors({"W_E": circuit.embedding, "W": np.vstack([left, right]), "b": bias, "W_U": circuit.votes})
-    )
+    return MLP(_tensors({"W_E": circuit.embedding, "W": np.vstack([left, right]), "b": bias, "W_U": circuit.votes}))
 
 
 def to_transformer(circuit: Circuit) -> Transformer:

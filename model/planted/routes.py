@@ -43,9 +43,7 @@ def irrep_circuit(group: VerifiedGroup, blocks: Sequence[int], seed: int = 0) ->
     random, so that the neurons favour no subgroup.
     """
     if not set(blocks) <= set(range(1, len(group.blocks))) or not group.is_faithful(blocks):
-        raise InputError(
-            f"blocks {list(blocks)} are not a faithful set of non-trivial blocks of {group.label}"
-        )
+        raise InputError(f"blocks {list(blocks)} are not a faithful set of non-trivial blocks of {group.label}")
     rng, blocks = np.random.default_rng(seed), sorted(set(blocks))
     _check_size(4 * sum(group.blocks[j].real_dim ** 3 for j in blocks))
     terms, character = [], np.zeros(group.order)

@@ -51,9 +51,7 @@ def svg(draw: Callable[[], Figure | None]) -> bytes | None:
     return data.getvalue()
 
 
-def write_page(
-    folder: Path, template: str, figures: Mapping[str, Callable[[], Figure | None]], **context: Any
-) -> Path:
+def write_page(folder: Path, template: str, figures: Mapping[str, Callable[[], Figure | None]], **context: Any) -> Path:
     """Each figure is embedded, and also saved on its own. One with nothing to show is left out."""
     images = {}
     for name, draw in figures.items():
@@ -66,8 +64,6 @@ def write_page(
     loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.globals |= {"number": number, "interval": interval, "images": images}
-    page = environment.get_template(template).render(
-        calibration=stored_table(number), code=code_version(), **context
-    )
+    page = environment.get_template(template).render(calibration=stored_table(number), code=code_version(), **context)
     write_atomically(folder / "report.html", page.encode())
     return folder / "report.html"

@@ -21,9 +21,7 @@ _TABLES = ("blocks", "neurons", "subgroups", "accounts", "quotients", "retention
 def _spectrum(blocks: pd.DataFrame) -> Figure:
     grid, shown = Grid(1, "block, in order of degree", "share of the embedding's energy"), blocks[1:]
     axes = grid.panel("")
-    axes.bar(
-        shown["block"], shown["embedding_energy"], color=[BLUE if x else GREY for x in shown["occupied"]]
-    )
+    axes.bar(shown["block"], shown["embedding_energy"], color=[BLUE if x else GREY for x in shown["occupied"]])
     axes.step(shown["block"], shown["rank"] / shown["rank"].sum(), ":", where="mid", color=ORANGE)
     if len(shown) <= 16:
         axes.set_xticks(shown["block"], shown["name"])

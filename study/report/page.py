@@ -58,9 +58,7 @@ _ACCOUNTS = {
 
 def _cell_tables(folder: StudyFolder, tables: Tables) -> dict[str, Any]:
     found = {(x.cell, x.measure): (x.value, x.low, x.high) for x in tables["cell_summary"].itertuples()}
-    found |= {
-        (x.cell, "grok_epoch_median"): (x.grok_epoch_median, None, None) for x in tables["cells"].itertuples()
-    }
+    found |= {(x.cell, "grok_epoch_median"): (x.grok_epoch_median, None, None) for x in tables["cells"].itertuples()}
     analysed = set(tables["cells"].loc[tables["cells"]["analysed"] > 0, "cell"])
     rows: dict[str, list[list[str]]] = {"calibrated": [], "published": [], "accounts": [], "power": []}
     for cell in (x for x in folder.cells() if x.name in analysed):
@@ -107,8 +105,7 @@ def _certificate(pair: Pair) -> dict[str, Any]:
         "questions": (["Is it true that", ""], summary.question_rows(found)),
         "bijection": summary.bijection_lines(found),
         "file": certificate_name(pair).rpartition("/")[2],
-        "link": "data:application/json;base64,"
-        + b64encode(json.dumps(found, separators=(",", ":")).encode()).decode(),
+        "link": "data:application/json;base64," + b64encode(json.dumps(found, separators=(",", ":")).encode()).decode(),
     }
 
 
@@ -119,9 +116,7 @@ def _records(frame: pd.DataFrame) -> list[Any]:
 def write_report(folder: StudyFolder) -> Path:
     tables, pairs = write_tables(folder)
     seeds, undefined = tables["seeds"], tables["undefined"]
-    reasons = undefined.groupby("reason")[["cell", "measure"]].agg(
-        lambda names: ", ".join(dict.fromkeys(names))
-    )
+    reasons = undefined.groupby("reason")[["cell", "measure"]].agg(lambda names: ", ".join(dict.fromkeys(names)))
     return write_page(
         folder.path,
         "study.html",

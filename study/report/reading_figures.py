@@ -34,9 +34,7 @@ def _strip(cells: list[str], x_label: str) -> tuple[Grid, Axes]:
     """One line for each cell."""
     grid = Grid(1, x_label, "", 0.5 + 0.22 * len(cells))
     grid.figure.set_figwidth(WIDTH)
-    grid.figure.subplots_adjust(
-        left=0.03 + 0.0072 * max(map(len, cells)), top=1 - 0.35 / grid.figure.get_figheight()
-    )
+    grid.figure.subplots_adjust(left=0.03 + 0.0072 * max(map(len, cells)), top=1 - 0.35 / grid.figure.get_figheight())
     axes = grid.panel("")
     axes.set_yticks(range(len(cells)), cells)
     axes.set_ylim(len(cells) - 0.4, -0.6)
@@ -81,9 +79,7 @@ def retention_curves(tables: Tables) -> Figure | None:
         seeds = wide[wide["cell"] == rows["cell"].iloc[0]]
         for measure, colour in (("occupied_retention", BLUE), ("occupied_retention_random", ORANGE)):
             axes.plot(seeds["occupied_blocks"], seeds[measure], ".", color=colour, alpha=0.7)
-        axes.set(
-            xlim=(0, min(rows["blocks"].max(), 2 * seeds["occupied_blocks"].max() + 2) + 0.3), ylim=(0, 1.05)
-        )
+        axes.set(xlim=(0, min(rows["blocks"].max(), 2 * seeds["occupied_blocks"].max() + 2) + 0.3), ylim=(0, 1.05))
     dot = {"marker": ".", "linestyle": ""}
     return grid.finish(
         [
@@ -134,20 +130,14 @@ def forest(tables: Tables, reading: str = READINGS[0]) -> Figure | None:
     if (rows := tables["contrasts"][tables["contrasts"]["reading"] == reading]).empty:
         return None
     # Of several primes, the plot shows the least that has a reading.
-    rows = (
-        rows.sort_values("measure", kind="stable")
-        .drop_duplicates(["first", "second", "question"])
-        .sort_index()
-    )
+    rows = rows.sort_values("measure", kind="stable").drop_duplicates(["first", "second", "question"]).sort_index()
     line, pairs = pd.factorize(rows["first"] + " − " + rows["second"])
     questions = [x for x in QUESTIONS if (rows["question"] == x).any()]
     across, down = min(4, len(questions)), -(-len(questions) // 4)
     height = down * (0.75 + 0.19 * len(pairs)) + 0.6
     figure = Figure(figsize=(WIDTH, height))
     margin = min(0.45, 0.02 + 0.0062 * max(map(len, pairs)))
-    figure.subplots_adjust(
-        margin, 0.55 / height, 0.98, 1 - 0.6 / height, 0.2, 0.7 / (0.05 + 0.19 * len(pairs))
-    )
+    figure.subplots_adjust(margin, 0.55 / height, 0.98, 1 - 0.6 / height, 0.2, 0.7 / (0.05 + 0.19 * len(pairs)))
     figure.supxlabel("first less second", y=0.05 / height)
     for place, question in enumerate(questions):
         axes, mine = figure.add_subplot(down, across, place + 1), (rows["question"] == question).to_numpy()

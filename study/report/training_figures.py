@@ -31,9 +31,7 @@ def learning_curves(tables: Tables) -> Figure | None:
         seed_lines(axes, rows[rows["outcome"] != "grokked"], "epoch", "clean_accuracy", ORANGE)
         axes.set(xlim=(min(10, rows["epoch"].min()), 1.2 * rows["epoch"].max()), ylim=(0, 1.03))
         log_ticks(axes, _DECADES)
-    return grid.finish(
-        [key("training set", GREY), key("clean test set, grokked", BLUE), key("not grokked", ORANGE)]
-    )
+    return grid.finish([key("training set", GREY), key("clean test set, grokked", BLUE), key("not grokked", ORANGE)])
 
 
 def _heat_maps(frame: pd.DataFrame, down: str, y_label: str) -> Figure | None:
@@ -43,14 +41,8 @@ def _heat_maps(frame: pd.DataFrame, down: str, y_label: str) -> Figure | None:
     for axes, rows in grid.panels(frame):
         table = rows.pivot(index=down, columns="block", values="embedding_energy")
         extent = (0.5, table.shape[1] + 0.5, len(table) - 0.5, -0.5)
-        image = axes.imshow(
-            table, "Blues", PowerNorm(0.5, 0, 0.5), aspect="auto", interpolation="none", extent=extent
-        )
-        places = [
-            int(x)
-            for x in MaxNLocator(4, integer=True).tick_values(0, max(len(table) - 1, 1))
-            if x < len(table)
-        ]
+        image = axes.imshow(table, "Blues", PowerNorm(0.5, 0, 0.5), aspect="auto", interpolation="none", extent=extent)
+        places = [int(x) for x in MaxNLocator(4, integer=True).tick_values(0, max(len(table) - 1, 1)) if x < len(table)]
         axes.set_yticks(places, [f"{table.index[place]:g}" for place in places])
     height = grid.figure.get_figheight()
     bar = grid.figure.add_axes((0.6, 1 - 0.13 / height, 0.3, 0.08 / height))
@@ -65,9 +57,7 @@ def spectra_by_seed(tables: Tables) -> Figure | None:
 
 def spectra_over_training(tables: Tables) -> Figure | None:
     history = tables["history_blocks"]
-    return _heat_maps(
-        history[history["seed"] == history.groupby("cell")["seed"].transform("min")], "epoch", "epoch"
-    )
+    return _heat_maps(history[history["seed"] == history.groupby("cell")["seed"].transform("min")], "epoch", "epoch")
 
 
 def progress_measures(tables: Tables) -> Figure | None:

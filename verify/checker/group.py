@@ -58,19 +58,13 @@ class StatedGroup:
         with reading(f"{name}.characters"):
             self.values = _reduced(stated["values"], group.order)
             count = len(chosen)
-            self.entries = np.array(
-                [whole_numbers(row, count, len(self.values)) for row in stated["characters"]]
-            )
+            self.entries = np.array([whole_numbers(row, count, len(self.values)) for row in stated["characters"]])
             self._characters = CharacterTable(group, self.values, self.entries[:, np.argsort(self._classes)])
             check_characters(self._characters)
             require(len(np.unique(self.entries)) == len(self.values), f"{name}.values", "one is never used")
-        self._constants = self.values[:, 0].astype(np.int64)[
-            self.entries
-        ]  # enough for sums that are rational
+        self._constants = self.values[:, 0].astype(np.int64)[self.entries]  # enough for sums that are rational
         self.degrees = self._constants[:, 0].tolist()
-        self.indicators = (
-            self._constants @ np.bincount(self.class_of[group.power(2)], minlength=count) // group.order
-        )
+        self.indicators = self._constants @ np.bincount(self.class_of[group.power(2)], minlength=count) // group.order
         self.coset_characters: Counter[tuple[int, ...]] = Counter()
 
         dimensions = self._constants[:, 0] * np.where(self.indicators == 1, 1, 2)

@@ -50,26 +50,18 @@ class _Pair:
         count = ours.entries.shape[1]
         with reading(claim):
             require(witness.keys() == {"classes", "irreps"}, claim, "a bijection has classes and irreps")
-            classes, irreps = (
-                np.array(whole_numbers(witness[key], count, count)) for key in ("classes", "irreps")
-            )
+            classes, irreps = (np.array(whole_numbers(witness[key], count, count)) for key in ("classes", "irreps"))
         require(len(set(classes)) == len(set(irreps)) == count, claim, "it is not a bijection")
         carried = theirs.entries[:, classes]
-        require(
-            (carried[irreps] == ours.entries[:count]).all(), claim, "it does not carry one table to the other"
-        )
-        require(
-            (theirs.labels[irreps] == ours.labels[:count]).all(), claim, "it does not keep the indicators"
-        )
+        require((carried[irreps] == ours.entries[:count]).all(), claim, "it does not carry one table to the other")
+        require((theirs.labels[irreps] == ours.labels[:count]).all(), claim, "it does not keep the indicators")
         more = [
             sorted(np.column_stack([labels, rows])[count:].tolist())
             for labels, rows in ((ours.labels, ours.entries), (theirs.labels, carried))
         ]
         require(more[0] == more[1], claim, "it does not carry the core-free permutation characters across")
         for prime, first, second in zip(demands.primes, ours.maps, theirs.maps, strict=True):
-            require(
-                (classes[first] == second[classes]).all(), claim, f"it does not commute with g -> g^{prime}"
-            )
+            require((classes[first] == second[classes]).all(), claim, f"it does not commute with g -> g^{prime}")
 
     def settle(self, claim: str, witness: Any, demands: Demands, possible: bool) -> bool:
         """Does such a bijection exist? `possible` is false once a weaker one is known not to."""
@@ -88,9 +80,7 @@ def check_certificate(stated: Any) -> Record:
     if not isinstance(stated, dict) or not stated.keys() & {"witnesses", "verdict"}:
         raise InputError("this is not a certificate: make one with `pair --out`")
     if type(version := stated.get("format")) is int and version > FORMAT:
-        raise InputError(
-            f"the certificate has format {version}, and this irrepscope reads up to {FORMAT}: upgrade it"
-        )
+        raise InputError(f"the certificate has format {version}, and this irrepscope reads up to {FORMAT}: upgrade it")
     a, b = (StatedGroup(name, stated.get(name, {})) for name in "ab")
     for name, side in (("a", a), ("b", b)):  # before any long search
         require_equal(name, stated[name] | {"cosets": None}, side.established)
@@ -131,9 +121,7 @@ def check_certificate(stated: Any) -> Record:
         _require_induced(a, b, witnesses)
     elif brauer and held["strict"]:  # otherwise an invariant has already told the groups apart
         exists = bijection_exists(group_signatures(a.group), group_signatures(b.group), a.group.order)
-        require(
-            not exists, "witnesses.isomorphism", "the certificate says that there is none, but there is one"
-        )
+        require(not exists, "witnesses.isomorphism", "the certificate says that there is none, but there is one")
     if table:
         pair.test("bijection", stated.get("bijection"), strongest)
         require(
@@ -179,6 +167,4 @@ def _require_induced(a: StatedGroup, b: StatedGroup, witnesses: Record) -> None:
     words = a.words(a.established["class_representatives"])
     induced = b.class_of[[evaluate(b.group, images, word) for word in words]].tolist()
     for key in ("strict_set", "strict"):
-        require(
-            witnesses[key]["classes"] == induced, f"witnesses.{key}", "it is not induced by the isomorphism"
-        )
+        require(witnesses[key]["classes"] == induced, f"witnesses.{key}", "it is not induced by the isomorphism")

@@ -35,9 +35,7 @@ class Table(NamedTuple):
 def group_signatures(group: Group) -> Signatures:
     def signatures(cells: Integers, _: Namer) -> Integers:
         neighbours = cells << 40 | cells[group.table] << 20 | cells[group.commutators]
-        return np.column_stack(
-            [group.element_orders, cells[group.table.diagonal()], np.sort(neighbours, axis=1)]
-        )
+        return np.column_stack([group.element_orders, cells[group.table.diagonal()], np.sort(neighbours, axis=1)])
 
     return signatures
 
@@ -49,9 +47,7 @@ def bijection_exists(first: Signatures, second: Signatures, points: int) -> bool
 
 def _namer() -> Namer:
     names: dict[bytes, int] = {}
-    return lambda rows: np.array(
-        [names.setdefault(row.tobytes(), len(names)) for row in rows], dtype=np.int64
-    )
+    return lambda rows: np.array([names.setdefault(row.tobytes(), len(names)) for row in rows], dtype=np.int64)
 
 
 def _refined(
@@ -85,9 +81,7 @@ def _extends(first: Signatures, ours: Integers, second: Signatures, theirs: Inte
     for point in np.flatnonzero(theirs == sizes.argmax()):
         tried = _alone(theirs, point)
         # If a symmetry of the second structure links this choice to a failure, it fails too.
-        if _refined(first, chosen, second, tried) and not any(
-            _extends(second, x, second, tried) for x in failures
-        ):
+        if _refined(first, chosen, second, tried) and not any(_extends(second, x, second, tried) for x in failures):
             if _extends(first, chosen, second, tried):
                 return True
             failures.append(tried)
