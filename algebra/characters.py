@@ -96,7 +96,7 @@ def linear_characters(group: Group, members: Mask) -> tuple[Integers, Integers]:
     They start as the trivial character of the derived subgroup, and extend by one element at a time.
     """
     n = group.order
-    (listed,) = group.derived(members).nonzero()
+    listed: Integers = np.flatnonzero(group.derived(members))
     exponents = np.zeros((1, len(listed)), dtype=np.int32)
     while (outside := members & ~group.mask(listed)).any():
         new = outside.argmax()

@@ -19,9 +19,11 @@ Options = dict[int, tuple[int, int]]  # the minimal normal subgroups in a kernel
 def cheapest_faithful(characters: CharacterTable, kernels: Mask, costs: Integers) -> tuple[int, ...]:
     """The chosen rows of `kernels`, which is [option, class]."""
     minimal, widest = _minimal_normal_subgroups(characters)
+    if not len(minimal):
+        return ()
     by_cost = np.argsort(costs, kind="stable")
     kept = kernels[:, minimal][by_cost]
-    first = np.sort(np.unique(row_keys(kept), return_index=True)[1]) if len(minimal) else []
+    first = np.sort(np.unique(row_keys(kept), return_index=True)[1])
     offers = zip(costs[by_cost[first]].tolist(), by_cost[first].tolist(), strict=True)
     solved: dict[int, tuple[int, tuple[int, ...]]] = {0: (0, ())}
 

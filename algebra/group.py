@@ -147,7 +147,7 @@ class Group:
     def conjugates(self, members: Mask) -> Mask:
         """[conjugate, element]: a subgroup's distinct conjugates."""
         images = members[self.conjugation]
-        normaliser = images[:, members].all(1)
+        normaliser = np.asarray(images[:, members].all(1))
         return images[transversal(self.cosets(normaliser))]
 
     def quotient(self, members: Mask) -> tuple["Group", Integers]:

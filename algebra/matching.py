@@ -77,15 +77,16 @@ def _extend(source: Structure, ours: Colours, target: Structure, theirs: Colours
 
     shade = shades[counts.argmax()]
     chosen = source.singled_out(ours, int((ours == shade).argmax()))
-    wanted, failures, hopeless = np.sort(chosen), [], np.zeros(len(ours), dtype=bool)
+    wanted, hopeless = np.sort(chosen), np.zeros(len(ours), dtype=bool)
+    failures: list[Colours] = []
     for point in np.flatnonzero(theirs == shade).tolist():
         if hopeless[point]:
             continue
         tried = target.singled_out(theirs, point)
         # A point that a symmetry of the target links to a failure would fail in the same way.
         if np.array_equal(np.sort(tried), wanted) and not any(_linked(target, old, tried) for old in failures):
-            if (image := _extend(source, chosen, target, tried)) is not None:
-                return image
+            if (found := _extend(source, chosen, target, tried)) is not None:
+                return found
             failures.append(tried)
         hopeless[point] = True
         _spread(hopeless, [move for move in target.automorphisms if (theirs[move] == theirs).all()])

@@ -30,6 +30,7 @@ class Comparison:
         primes: tuple[int, ...] = (),
     ) -> Bijection | None:
         first, second = self.first, self.second
+        image: Integers | None
         if self.isomorphism is not None:
             image = second.group.class_of[self.isomorphism[first.group.class_representatives]]
         elif first.group.order != second.group.order:

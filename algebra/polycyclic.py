@@ -79,7 +79,8 @@ def find_series(group: Group) -> Series | None:
         derived.append(group.derived(derived[-1]))
         if (derived[-1] == derived[-2]).all():
             return None
-    elements, found = np.array([group.identity]), []
+    elements = np.array([group.identity])
+    found: list[tuple[int, int]] = []  # each generator and its prime
     steps = {prime: group.power(prime) for prime in group.primes}
     for term in reversed(derived):
         while (outside := term & ~(inside := group.mask(elements))).any():

@@ -43,7 +43,7 @@ class Subgroups:
 
     @cached_property
     def core_free(self) -> Mask:
-        return ~self.cores[:, 1:].any(1)
+        return np.count_nonzero(self.cores, axis=1) == 1
 
 
 def find_subgroups(group: Group) -> Subgroups:

@@ -66,7 +66,7 @@ def correct(subject: Subject, predictions: Integers, places: Integers | slice = 
 
 
 def margins_lost(subject: Subject, embeddings: Iterable[Floats]) -> Floats:
-    """For each, the share lost of the right logit's lead over the mean one. Unlike accuracy, this sees redundant work."""
+    """The share lost of the right logit's lead over the mean one. Unlike accuracy, this sees redundant work."""
 
     def lead(logits: NDArray[np.float32], pairs: Integers) -> NDArray[np.float32]:
         return logits[:, np.arange(len(pairs)), subject.products[pairs]] - logits.mean(-1)

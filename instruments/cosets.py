@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from algebra.verified import VerifiedGroup, WorkLimit
 from instruments.controls import cannot_multiply
@@ -38,7 +39,8 @@ class Partition(NamedTuple):
 
 def partitions(group: VerifiedGroup) -> tuple[list[Partition], bool]:
     """Left and right cosets of every proper non-trivial subgroup, largest first; and whether that is all."""
-    found, cells, subgroups = [], 0, group.subgroups
+    found: list[Partition] = []
+    cells, subgroups = 0, group.subgroups
     for number in range(len(subgroups) - 2, 0, -1):
         order, normal = int(subgroups.orders[number]), subgroups.sizes[number] == 1
         cells += (2 - normal) * subgroups.sizes[number] * group.order**2 // order
@@ -51,7 +53,7 @@ def partitions(group: VerifiedGroup) -> tuple[list[Partition], bool]:
     return found, True
 
 
-def concentrations(parts: list[Partition], functions: Floats) -> Floats:
+def concentrations(parts: list[Partition], functions: Floats) -> NDArray[np.float32]:
     """[partition, ...]: the share of each centred function's variance that coset means explain, beyond chance.
 
     It is 1 for a function of the coset, and 0 on average for noise, whatever the index.

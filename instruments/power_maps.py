@@ -51,8 +51,8 @@ def power_maps(subject: Subject) -> Readings:
             carried_excess=shares[0] - shares[1:].mean(),
             carried_rank=_rank(shares),
         )
-        if reason := cannot_multiply(subject):
-            readings.decline(reason, *names[2:])
+        if no_skill := cannot_multiply(subject):
+            readings.decline(no_skill, *names[2:])
             continue
         edits = [subject.embedding - cell_means(fibres, centred) for fibres in partitions[: 1 + USE_TRANSLATES]]
         lost = margins_lost(subject, edits)

@@ -27,7 +27,7 @@ class Readings:
     subgroups: list[Row] = field(default_factory=list)
     accounts: list[Row] = field(default_factory=list)
 
-    def record(self, prefix: str = "", **values: Any) -> "Readings":
+    def record(self, prefix: str = "", /, **values: Any) -> "Readings":
         self.values |= {prefix + name: float(value) for name, value in values.items()}
         return self
 

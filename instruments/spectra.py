@@ -3,7 +3,7 @@
 A *table* is an array [channel, a, b]: a site's activations on every pair.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from algebra.verified import VerifiedGroup
 
 Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+Integers = NDArray[np.integer]
 Mask = NDArray[np.bool_]
 
 # A share of the energy below this may be nothing but float32 rounding, which is near 1e-14.
@@ -55,7 +55,7 @@ def cell_means(cell_of: Integers, functions: Floats) -> Floats:
     return (together / together.sum(1, keepdims=True)) @ functions
 
 
-def product_summer(group: VerifiedGroup, subsets: list[Integers]) -> csr_array:
+def product_summer(group: VerifiedGroup, subsets: Sequence[Integers]) -> csr_array:
     """The matrix [subset * product, pair] that adds up each subset's pairs with the same product."""
     n, products = group.order, group.table.ravel().astype(np.int64)
     targets = np.concatenate([number * n + products[pairs] for number, pairs in enumerate(subsets)])

@@ -46,7 +46,7 @@ def decode_run(settings: Settings, seed: int, data: bytes) -> Run:
         tensors = safetensors.numpy.load(data)
     except (SafetensorError, KeyError) as error:  # KeyError: a type of number that NumPy lacks
         raise DamagedCheckpoint from error
-    recorded = tensors.pop("sha256", [])
+    recorded = tensors.pop("sha256", np.empty(0))
     if not np.array_equal(recorded, _digest(tensors)):
         raise DamagedCheckpoint
     progress = Progress(**json.loads(tensors.pop("progress").tobytes()))

@@ -80,7 +80,7 @@ class Campaign:
                 runs = [run for _, run, _ in active]
                 trained = yield Task(tasks.train_slice, (group, runs, device, seconds), on_gpu)
             except TaskFailed as failure:
-                for seed, _, manifest in active or [(x := waiting.popleft(), None, x.manifest())]:
+                for seed, _, manifest in active or [self._resumed(waiting.popleft())]:
                     self._failed(seed, manifest, f"training failed: {failure}")
                     self._display.trained(seed, manifest)
                 active = []

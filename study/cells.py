@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from algebra import load_group
@@ -26,7 +26,7 @@ class Cell:
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> "Cell":
-        return cls(**record | {"settings": Settings(**record["settings"])})
+        return replace(cls(**record), settings=Settings(**record["settings"]))
 
 
 def _group_name(group: VerifiedGroup) -> str:

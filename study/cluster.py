@@ -14,7 +14,7 @@ from distributed import Client, Future, LocalCluster, wait
 
 from algebra.verified import InputError
 
-_LOCAL_SETTINGS = {
+_LOCAL_SETTINGS: dict[str, Any] = {
     # dask's default hands every large array back to the system, to be faulted in again page by page.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
     "distributed.worker.profile.enabled": False,

@@ -137,9 +137,8 @@ def echo_summary(found: dict[str, Any]) -> None:
         wrap=False,
     )
     faithful = "faithful" if measures["occupied_faithful"] else "not faithful"
-    click.echo(
-        f"{measures['occupied_blocks']:.0f} of {len(found['blocks']) - 1} non-trivial blocks are occupied. They are {faithful}.\n"
-    )
+    occupied, blocks = int(measures["occupied_blocks"]), len(found["blocks"]) - 1
+    click.echo(f"Occupied: {occupied} of {blocks} non-trivial blocks. Together they are {faithful}.\n")
     echo_table(
         ["measure", "value", ""],
         [(name, _number(measures.get(name)), undefined.get(name, meaning)) for name, meaning in HEADLINES.items()],
@@ -156,6 +155,4 @@ def echo_summary(found: dict[str, Any]) -> None:
             "energies alone force the cosets, so the data cannot choose.".format(**measures)
         )
     published = sum(name.startswith(PUBLISHED) for name in measures)
-    click.echo(
-        f"\n--json gives all {len(measures)} measures, {published} of them in the published reading. --out DIR writes a report."
-    )
+    click.echo(f"\n--json gives all {len(measures)} measures, {published} in the published reading.")

@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from pathlib import Path
+from typing import TextIO
 
 import click
 
@@ -41,7 +42,7 @@ def main() -> None:
 @click.option("--subgroups", is_flag=True, help="Add counts of subgroups, and the least permutation degree.")
 @click.option("--cayley", type=click.File("w", lazy=True), metavar="FILE", help="Save the Cayley table as CSV.")
 @json_option
-def group(text: str, table: bool, subgroups: bool, cayley: click.utils.LazyFile | None, as_json: bool) -> None:
+def group(text: str, table: bool, subgroups: bool, cayley: TextIO | None, as_json: bool) -> None:
     """Describe one group and its irreps."""
     from algebra import load_group
     from verify import description, printing

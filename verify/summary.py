@@ -28,7 +28,7 @@ def tally(counts: Iterable[tuple[Any, int]]) -> str:
 
 def _facts(group: Record) -> dict[str, str]:
     bounds = group["tensor_rank"]
-    signs = Counter(group["indicators"])
+    signs: Counter[int] = Counter(group["indicators"])
     facts = {
         "Order": str(group["order"]),
         "Conjugacy classes": str(len(group["class_sizes"])),

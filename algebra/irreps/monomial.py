@@ -73,7 +73,7 @@ def _clifford_subgroup(group: Group, character: Complexes) -> Mask | None:
         # The largest such class gives the largest step.
         choice = np.where(commuting, (conjugates == moving).sum(0), group.order + 1).argmin()
         (orbit,) = group.mask(conjugates[:, choice]).nonzero()
-        for element in orbit:
+        for element in orbit.tolist():
             if abs(character[element]) < character[group.identity].real - _NEAR:
                 character = _on_an_eigenspace(group, character, element)
         eigenvalues = character[group.conjugation[listed[:, None], orbit]]

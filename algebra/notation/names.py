@@ -159,7 +159,7 @@ def named_table(text: str) -> Integers:
     reader = _Reader(text)
     if len(text) > MAX_NAME or text.count("(") > 60:
         raise reader.unknown()
-    if re.search(r"[\d)]\s*[:.]\s*[A-Za-z(]", text):
+    if re.search(r"\d\)*\s*[:.]\s*[A-Za-z(]", text):
         raise InputError(
             f'{excerpt(text)} does not determine a group: ":" and "." leave the action or extension unsaid, and '
             "several groups may fit. Give an id, a presentation or permutations"

@@ -26,7 +26,10 @@ LETTER: /#\d+/
 POWER: /@-?\d+/
 %ignore " "
 """
-_EXPONENT = r"\^\s*(?:\(\s*(?P<base>\d+)\s*\^\s*\(?(?P<tower>\d)\)?\s*\)|\((?P<inner>\s*[-+]?\s*\d+\s*)\)|(?P<bare>[-+]?\s*\d+))"
+_EXPONENT = (
+    r"\^\s*(?:\(\s*(?P<base>\d+)\s*\^\s*\(?(?P<tower>\d)\)?\s*\)"
+    r"|\((?P<inner>\s*[-+]?\s*\d+\s*)\)|(?P<bare>[-+]?\s*\d+))"
+)
 _IDENTITY = r"(?:One|Id|Identity)\s*\(\w*\)|(?<!\w)(?:[eεI1]|id|Id)(?!\w)"
 
 

@@ -14,7 +14,7 @@ LARGEST_IDENTIFIED = 255  # order 256 alone has eight times as many groups as al
 def _glance(table: Integers) -> tuple[bytes, int]:
     """How many square roots the elements have, and how many pairs commute."""
     roots = np.sort(np.bincount(table.diagonal(), minlength=len(table)))
-    return roots.tobytes(), np.count_nonzero(table == table.T)
+    return roots.tobytes(), int(np.count_nonzero(table == table.T))
 
 
 def identify(group: Group) -> tuple[GroupId, Integers] | None:

@@ -39,7 +39,7 @@ def number(value: Any) -> str:
 
 
 def interval(value: Any, low: Any, high: Any) -> str:
-    return number(value) + ("" if pd.isna(low) else f" [{number(low)}, {number(high)}]")
+    return number(value) + ("" if pd.isna(low) or low == high else f" [{number(low)}, {number(high)}]")
 
 
 def svg(draw: Callable[[], Figure | None]) -> bytes | None:

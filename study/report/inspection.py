@@ -1,5 +1,6 @@
 """The report on one outside network."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -66,7 +67,7 @@ def write_inspection(found: dict[str, Any], folder: Path) -> Path:
         write_csv(folder / "tables" / f"{name}.csv", table)
     # To the figures of a study, one network is a cell of one seed.
     as_cell = {name: table.assign(cell=found["group"], seed=0) for name, table in tables.items()}
-    figures = {
+    figures: dict[str, Callable[[], Figure | None]] = {
         "spectrum": partial(_spectrum, tables["blocks"]),
         "neurons": partial(_neurons, tables["neurons"]),
         "accounts": partial(reading_figures.accounts, as_cell),

@@ -2,11 +2,13 @@
 
 import json
 from base64 import b64encode
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from study.claims import CLAIMS
 from study.contrasts import READINGS, Pair
@@ -18,7 +20,7 @@ from study.report.html import interval, number, write_page
 from study.tables import certificate_name, write_tables
 from verify import summary
 
-FIGURES = {
+FIGURES: dict[str, Callable[[Tables], Figure | None]] = {
     "learning-curves": training_figures.learning_curves,
     "spectra-by-seed": training_figures.spectra_by_seed,
     "spectra-over-training": training_figures.spectra_over_training,
@@ -84,7 +86,7 @@ def _cell_tables(folder: StudyFolder, tables: Tables) -> dict[str, Any]:
             if (cell.name, f"power_{p}_translates") in found
         ]
     power = ["p", "Translates", "Carried, beyond the translates", "Used, beyond the translates"]
-    headings = zip(rows, (_CALIBRATED, _PUBLISHED, _ACCOUNTS, power), strict=True)
+    headings = zip(rows, ([*_CALIBRATED], [*_PUBLISHED], [*_ACCOUNTS], power), strict=True)
     return {name: (["Cell", *columns], rows[name]) for name, columns in headings}
 
 

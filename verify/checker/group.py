@@ -70,7 +70,7 @@ class StatedGroup:
         dimensions = self._constants[:, 0] * np.where(self.indicators == 1, 1, 2)
         faithful = cheapest_faithful(self._characters, self._characters.kernels, dimensions)
         witnesses = ("id", "generators", "relators", "class_representatives", "values", "characters")
-        self.established = {key: stated[key] for key in witnesses} | {
+        self.established: Record = {key: stated[key] for key in witnesses} | {
             "order": group.order,
             "class_sizes": np.bincount(self.class_of).tolist(),
             "class_orders": group.element_orders[chosen].tolist(),

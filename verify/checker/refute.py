@@ -78,7 +78,7 @@ def _extends(first: Signatures, ours: Integers, second: Signatures, theirs: Inte
         return True
     chosen = _alone(ours, int((ours == sizes.argmax()).argmax()))
     failures: list[Integers] = []
-    for point in np.flatnonzero(theirs == sizes.argmax()):
+    for point in np.flatnonzero(theirs == sizes.argmax()).tolist():
         tried = _alone(theirs, point)
         # If a symmetry of the second structure links this choice to a failure, it fails too.
         if _refined(first, chosen, second, tried) and not any(_extends(second, x, second, tried) for x in failures):

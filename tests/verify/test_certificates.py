@@ -1,0 +1,128 @@
+import copy
+import json
+from functools import cache
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from algebra.pairs import Comparison
+from tests.helpers import group, invoke, refusal
+from verify.certificate import certify
+from verify.checker.claims import FalseClaim
+from verify.checker.pair import check_certificate
+
+
+@cache
+def _text(first, second):
+    return json.dumps(certify(group(first), group(second)))
+
+
+def _certificate(first="64,74", second="64,80"):
+    return json.loads(_text(first, second))
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        *(("64,74", "64,80"), ("54,10", "54,11"), ("64,70", "64,72"), ("216,106", "216,107"), ("D8", "Q8")),
+        *(("S4", "SL(2,3)"), ("S3", "A5"), ("C1", "C1"), ("C12", "12,2"), ("A6", "PSL(2,9)"), ("D264", "Q264")),
+        ("256,1736", "256,1737"),
+    ],
+    ids=str,
+)
+def test_a_true_certificate_passes_without_the_cache(pair, monkeypatch):
+    certificate = _certificate(*pair)
+    monkeypatch.setattr("algebra.cache.entry_path", None)
+    monkeypatch.setattr("algebra.matching._extend", None)
+    assert check_certificate(copy.deepcopy(certificate)) == certificate
+
+
+def _swap(values, first, second):
+    values[first], values[second] = values[second], values[first]
+
+
+@pytest.mark.parametrize(
+    ("alter", "claim"),
+    [
+        (lambda x: x.update(verdict="isomorphic"), "verdict"),
+        (lambda x: x.update(strict=False), "strict"),
+        (lambda x: x.update(strict=1), "strict"),
+        (lambda x: x.update(power_maps_differ=[]), "power_maps_differ"),
+        (lambda x: x.update(published_screen=False), "published_screen"),
+        (lambda x: x.update(also="the groups are simple"), "also"),
+        (lambda x: x.pop("b"), "b.relators"),
+        (lambda x: _swap(x["bijection"]["classes"], 1, 20), "bijection"),
+        (lambda x: _swap(x["witnesses"]["strict"]["irreps"], 9, 10), "witnesses.strict"),
+        (lambda x: x["witnesses"].update(table=None), "witnesses.table"),
+        (lambda x: x["witnesses"].update(strict=None), "witnesses.strict"),
+        (lambda x: x["witnesses"]["power_maps"].update({"2": x["bijection"]}), "witnesses.power_maps.2"),
+        (lambda x: x["witnesses"].update(isomorphism=x["b"]["generators"]), "witnesses.isomorphism"),
+        (lambda x: x["a"].update(id=[64, 80]), "a.id"),
+        (lambda x: x["a"].update(id=None, relators=x["a"]["relators"][:3]), "a.relators"),
+        (lambda x: _swap(x["a"]["characters"][12], 1, 15), "a.characters"),
+        (lambda x: _swap(x["b"]["indicators"], 0, x["b"]["indicators"].index(-1)), "b.indicators"),
+        (lambda x: x["a"]["cosets"]["characters"].pop(), "a.cosets.characters"),
+        (lambda x: x["b"]["cosets"].update(min_perm_degree=12), "b.cosets.min_perm_degree"),
+    ],
+)
+def test_an_alteration_fails_and_names_its_claim(alter, claim):
+    certificate = _certificate()
+    alter(certificate)
+    with pytest.raises(FalseClaim) as failure:
+        check_certificate(certificate)
+    assert failure.value.claim.startswith(claim)
+
+
+@pytest.mark.parametrize(("pair", "missed"), [(("D8", "Q8"), "table"), (("27,3", "27,4"), "indicators")])
+def test_a_finder_that_misses_a_bijection_is_caught(pair, missed, monkeypatch):
+    """Such a certificate is consistent throughout. Only searching again exposes it."""
+    monkeypatch.setattr(Comparison, missed, None)
+    with pytest.raises(FalseClaim, match=f"witnesses.{missed}.*but one does"):
+        check_certificate(json.loads(json.dumps(certify(*map(group, pair)))))
+
+
+def test_a_finder_that_misses_an_isomorphism_is_caught(monkeypatch):
+    monkeypatch.setattr("verify.certificate.find_isomorphism", lambda *_: None)
+    with pytest.raises(FalseClaim, match=r"witnesses\.isomorphism"):
+        check_certificate(certify(group("S4"), group("S4")))
+
+
+def _leaves(value, path=()):
+    if not isinstance(value, dict | list) or not value:
+        return [path]
+    keys = value if isinstance(value, dict) else range(len(value))
+    return [leaf for key in keys for leaf in _leaves(value[key], (*path, key))]
+
+
+@settings(max_examples=200)
+@given(st.data(), st.sampled_from([None, -1, 2.5, 10**30, "a^", "", [], {}, [[0]], "next"]))
+def test_no_leaf_can_be_changed(data, new):
+    certificate = parent = _certificate("27,3", "27,4")
+    *path, last = data.draw(st.sampled_from([leaf for leaf in _leaves(certificate) if leaf != ("format",)]))
+    for key in path:
+        parent = parent[key]
+    new = parent[last] + 1 if new == "next" and isinstance(parent[last], int) else new
+    if parent[last] != new:
+        parent[last] = new
+        with pytest.raises(FalseClaim):
+            check_certificate(certificate)
+
+
+def test_the_commands(tmp_path):
+    path = tmp_path / "certificate.json"
+    invoke("pair", "D8", "Q8", "--out", path, status=1)
+    assert "Every claim holds" in invoke("check", path).stdout
+    stated = json.loads(path.read_text())
+    path.write_text(json.dumps(stated, indent=2, sort_keys=True), encoding="utf-16")
+    invoke("check", path)
+    path.write_text(json.dumps(stated | {"verdict": "matched"}))
+    assert "FAILS at verdict" in invoke("check", path, status=1).stdout
+    for content, cause in ((json.dumps(stated | {"format": 2}), "upgrade"), ("", "JSON"), ("[1]", "not a certificate")):
+        path.write_text(content)
+        assert cause in refusal("check", path)
+
+
+def test_a_certificate_never_replaces_its_own_input(tmp_path):
+    (table := tmp_path / "table.csv").write_text("0,1\n1,0\n")
+    assert "overwrite" in refusal("pair", table, "C2", "--out", table)

@@ -1,0 +1,134 @@
+import json
+import subprocess
+import sys
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from algebra.invariants import Profile
+from algebra.isomorphism import GroupStructure, find_isomorphism
+from algebra.matching import find_match
+from algebra.pairs import Comparison
+from benchmarks.agreement import screen_lists
+from tests.helpers import DATA, ROOT, group, invoke, invoke_json, refusal
+from verify import search as searching
+from verify.certificate import certify, compare
+from verify.checker.refute import bijection_exists, group_signatures
+
+
+def _groups(pair):
+    return [group("{},{}".format(*pair[side])) for side in "ab"]
+
+
+def _agrees_with_gap(pair):
+    found = certify(*_groups(pair))
+    stops = {"different-tables": "same_table", "indicator-flip": "bijection_keeps_indicators"}
+    stops |= {"coset-distinguished": "study_clean"}
+    assert found["verdict"] == next((verdict for verdict, key in stops.items() if not pair[key]), "matched")
+    ours = [found[key] for key in ("published_screen", "strict", "power_maps_differ", "brauer_pair")]
+    assert ours == [pair[key] for key in ("study_clean", "strict_multiset", "power_maps_differ", "brauer_pair")]
+    assert bool(found["witnesses"]["strict_set"]) == pair["strict_set"]
+    assert (found["bijection"] is None) == (not pair["same_table"])
+
+
+@pytest.mark.parametrize("pair", json.loads((DATA / "pairs.json").read_text()), ids=lambda x: f"{x['a']}{x['b']}")
+def test_verdicts(pair):
+    _agrees_with_gap(pair)
+
+
+def test_coset_invariants(shared):
+    for pair in json.loads((shared / "oracle/pairs.json").read_text()):
+        found = compare(*_groups(pair))
+        assert (found.first.coset_scalars == found.second.coset_scalars) == pair["same_coset_scalars"]
+        assert (found.first.templates == found.second.templates) == pair["same_template_set"]
+        assert [len(side.coset_counts) for side in (found.first, found.second)] == pair["distinct_corefree_characters"]
+
+
+def test_brauer_pairs_and_near_misses(shared):
+    traps = json.loads((shared / "oracle/brauer_pairs.json").read_text())
+    for pair in traps["brauer_pairs"]:
+        _agrees_with_gap(pair)
+    for pair in traps["same_degrees_and_class_sizes"] + traps["same_sorted_rows_and_columns"]:
+        sides = (searching._profile(*pair[side]) for side in "ab")
+        assert Comparison(*sides).verdict == "different-tables", pair
+
+
+def test_a_relabelled_copy_is_isomorphic():
+    first = group("64,74")
+    found = certify(first, first.relabelled(np.random.default_rng(0).permutation(64)))
+    assert (found["verdict"], found["strict"], found["power_maps_differ"]) == ("isomorphic", True, [])
+
+
+def test_both_searches_tell_the_groups_of_order_16_apart():
+    for first, second in combinations((group(f"16,{index}") for index in range(1, 15)), 2):
+        assert find_isomorphism(first, second) is None
+        assert not bijection_exists(group_signatures(first), group_signatures(second), 16)
+
+
+def test_colliding_colours_cannot_give_a_false_match(monkeypatch):
+    monkeypatch.setattr(GroupStructure, "first_colours", lambda self: np.zeros(self.group.order, dtype=np.uint64))
+    monkeypatch.setattr(GroupStructure, "recolour", lambda self, colours: colours * np.uint64(3) + np.uint64(2))
+    cyclic, other = group("4,1"), group("4,2")
+    assert find_match(GroupStructure(cyclic), GroupStructure(other)) is None
+    assert find_match(GroupStructure(cyclic), GroupStructure(cyclic.relabelled([2, 0, 3, 1]))) is not None
+
+
+def test_subgroups_are_not_listed_when_the_verdict_does_not_need_them():
+    sides = (Profile(group(text).characters, None) for text in ("D8", "Q8"))
+    assert Comparison(*sides).verdict == "indicator-flip"
+
+
+def test_search_agrees_with_gap(shared):
+    screen = json.loads((shared / "oracle/screen.json").read_text())
+    found = screen_lists(searching.search(range(1, 128), workers=1))
+    for name in found.keys() - {"same_table"}:
+        assert found[name] == {tuple(map(tuple, pair)) for pair in screen[name] if pair[0][0] < 128}
+
+
+def test_search_and_its_filters():
+    def listed(*options):
+        pairs = invoke_json("search", "--orders", "8,64", "--workers", 2, *options)["pairs"]
+        return [(x["a"][1], x["b"][1]) for x in pairs]
+
+    assert listed() == [(74, 80), (228, 229), (236, 240), (241, 242)]
+    assert listed("--strict") == [(74, 80)]
+    assert {(3, 4), (60, 65)} < set(listed("--verdict", "indicator-flip"))
+    assert len(listed("--verdict", "any")) == 202
+    assert listed("--brauer") == []
+
+
+def test_an_interrupted_search_continues(empty_cache, monkeypatch):
+    profile, built = searching._profile, []
+
+    def interrupted(order, index):
+        built.append(order)
+        if len(built) == 70:
+            raise KeyboardInterrupt
+        return profile(order, index)
+
+    monkeypatch.setattr(searching, "_profile", interrupted)
+    invoke("search", "--orders", "27,32,48", "--workers", 1, status=130)
+    assert len(invoke_json("search", "--orders", "27,32,48", "--workers", 1)["pairs"]) == 1
+    assert built[70] == 48
+
+
+def test_exit_statuses():
+    assert "Verdict: matched" in invoke("pair", "64,74", "64,80").stdout
+    assert "Verdict: indicator-flip" in invoke("pair", "D8", "Q8", status=1).stdout
+    assert invoke_json("pair", "S3", "C7", status=1)["bijection"] is None
+    assert "267" in refusal("pair", "64,74", "64,268")
+    assert "21-255" in refusal("search", "--orders", "many")
+    assert "1-256" in refusal("search", "--orders", "1-999")
+
+
+def test_the_character_table_is_printed_exactly():
+    rows = invoke_json("group", "C3", "--table")["character_table"]
+    assert sorted(rows) == [["1", "1", "1"], ["1", "E(3)", "E(3)^2"], ["1", "E(3)^2", "E(3)"]]
+
+
+def test_the_pair_command_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "verify", "pair", "64,74", "64,80"]
+    imports = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    assert "numpy" in loaded and not loaded & {"torch", "sympy", "scipy", "networkx", "lark", "pandas"}
