@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from instruments.cosets import CONCENTRATED, coset_concentration
+from instruments.cosets import CONCENTRATED, TIE, coset_concentration
 from instruments.fourier import key_losses
 from instruments.operands import neuron_energies
 from instruments.purity import neuron_purity, why_no_neurons
@@ -10,7 +10,7 @@ from instruments.readings import Readings, combine, row, rows
 from instruments.readout import readout
 from instruments.subject import Subject, instrument
 
-# Which accounts fit a neuron. "forced": cosets do, but so they would for any function with its block energies.
+# Which accounts fit a neuron. "forced": cosets do, but no better than its blocks and their ranks imply.
 KINDS = ("irreps_only", "cosets_only", "both", "forced", "neither")
 
 
@@ -26,7 +26,12 @@ def accounts(subject: Subject) -> Readings:
         return np.array([cells.get(column, where_undefined) >= CONCENTRATED for cells in found.neurons])
 
     irreps, cosets = passes("purity") & passes("rank_one", 1), passes("coset_concentration")
-    forced = cosets & passes("coset_concentration_same_block")
+    own, null = (
+        np.array([cells.get(f"coset_concentration{suffix}", 0) for cells in found.neurons])
+        for suffix in ("", "_same_rank")
+    )
+    # To count as evidence, cosets must leave under a quarter of what they leave in the null.
+    forced = cosets & (1 - own + TIE / 4 > (1 - null) / 4)
     kinds = np.select(
         [forced, irreps & cosets, irreps, cosets], ["forced", "both", "irreps_only", "cosets_only"], "neither"
     )
@@ -43,8 +48,10 @@ def accounts(subject: Subject) -> Readings:
     table = [
         line("Fourier", passes("key_share"), "neuron_key_share", "neuron_key_share_null", "key_logit_share"),
         line("irreps", irreps, "neuron_purity", "neuron_purity_null", "readout_r2_characters"),
-        line("cosets", cosets, "coset_concentration", "coset_concentration_same_block"),
+        line("cosets", cosets & ~forced, "coset_concentration", "coset_concentration_same_rank"),
     ]
     readings = Readings(accounts=table, neurons=rows("neuron", fits=np.where(weights > 0, kinds, "dead")))
     shares = {kind: weights[kinds == kind].sum() for kind in KINDS}
-    return readings.record("account_", **shares, linear=weights[linear & irreps].sum())
+    return readings.record(
+        "account_", **shares, cosets=weights[cosets & ~forced].sum(), linear=weights[linear & irreps].sum()
+    )

@@ -13,6 +13,7 @@ from instruments.operands import (
     operand_functions,
     rotated_functions,
     shuffled_functions,
+    turned_functions,
     weighted_mean,
 )
 from instruments.purity import why_no_neurons
@@ -26,7 +27,13 @@ TIE = 0.02  # the largest subgroup within this of the best concentration is the 
 CONCENTRATED = 0.9
 ABLATED_CLASSES, ABLATION_DRAWS, ABLATION_PAIRS = 6, 4, 1024
 
-_CONCENTRATIONS = ("coset_concentration", "coset_concentration_shuffled", "coset_concentration_same_block")
+# Each measure, and the functions that it is taken on.
+_CONCENTRATIONS = {
+    "coset_concentration": operand_functions,
+    "coset_concentration_shuffled": shuffled_functions,
+    "coset_concentration_same_block": rotated_functions,
+    "coset_concentration_same_rank": turned_functions,
+}
 _ABLATIONS = ("coset_ablation_accuracy", "coset_ablation_accuracy_random")
 
 
@@ -73,7 +80,7 @@ def concentrations(parts: list[Partition], functions: Floats) -> NDArray[np.floa
 
 @instrument
 def coset_concentration(subject: Subject) -> Readings:
-    """Each neuron's concentration on the cosets of its best subgroup, for each operand, beside two nulls.
+    """Each neuron's concentration on the cosets of its best subgroup, for each operand, beside three nulls.
 
     The nulls choose their best subgroup too, among those at least as large as the neuron's.
     """
@@ -90,7 +97,7 @@ def coset_concentration(subject: Subject) -> Readings:
     best = np.where(large_enough, own, -np.inf).argmax(0)
     energies = (functions**2).sum(0)
     columns = {}
-    for name, source in zip(_CONCENTRATIONS, (operand_functions, shuffled_functions, rotated_functions), strict=True):
+    for name, source in _CONCENTRATIONS.items():
         scores = own if source is operand_functions else concentrations(parts, source.on(subject))
         columns[name] = ratio((np.where(large_enough, scores, -np.inf).max(0) * energies).sum(0), energies.sum(0))
 
@@ -112,13 +119,13 @@ def subgroup_ablation(subject: Subject) -> Readings:
     """Accuracy when the neurons of one class of subgroups are held at their means, and when as many others are."""
     found, patch = coset_concentration.on(subject), neuron_patcher(subject.network)
     if not found.neurons:
-        return Readings().decline(found.undefined[_CONCENTRATIONS[0]], *_ABLATIONS)
+        return Readings().decline(found.undefined["coset_concentration"], *_ABLATIONS)
     if patch is None or subject.widths["post"] != subject.widths["pre"]:
         return Readings().decline("the model's neurons cannot be patched", *_ABLATIONS)
     if reason := cannot_multiply(subject):
         return Readings().decline(reason, *_ABLATIONS)
     weights = neuron_energies(subject)
-    fits = [cells.get(_CONCENTRATIONS[0], 0) >= CONCENTRATED for cells in found.neurons] & (weights > 0)
+    fits = [cells.get("coset_concentration", 0) >= CONCENTRATED for cells in found.neurons] & (weights > 0)
     if not fits.any():
         return Readings().decline("no neuron is concentrated on cosets", *_ABLATIONS)
 

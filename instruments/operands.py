@@ -1,11 +1,13 @@
 """Each neuron as a function of one operand: what the neuron-by-neuron accounts are about."""
 
 import numpy as np
+from scipy.linalg import polar
 
 from instruments.spectra import ENERGY_FLOOR, Floats, block_energies
 from instruments.subject import Subject, instrument
 
 LIVE_ENERGY = 0.01  # of the mean neuron's; weight decay leaves the others as noise
+TURNS = 7  # random frames, shared out among the neurons
 
 
 @instrument
@@ -42,6 +44,20 @@ def rotated_functions(subject: Subject) -> Floats:
     noise = subject.rng("rotated functions").standard_normal(functions.shape)
     scales = np.sqrt(spectrum(subject, functions) / spectrum(subject, noise))
     return np.tensordot(group.basis, np.tensordot(group.basis.T, noise, 1) * scales[group.block_of_column], 1)
+
+
+@instrument
+def turned_functions(subject: Subject) -> Floats:
+    """The null of the irrep account: each Fourier matrix F becomes U F V, so it keeps its rank but not its frame.
+
+    The orthogonal factor of a random convolution is a convolution, and acts on each block as a random unitary.
+    """
+    group, rng, turned = subject.group, subject.rng("turned functions"), operand_functions.on(subject).copy()
+    for draw in range(TURNS):
+        for quotients in (group.table[:, group.inverse], group.table[group.inverse]):
+            orthogonal, _ = polar(rng.standard_normal(group.order)[quotients])
+            turned[..., draw::TURNS] = np.tensordot(orthogonal, turned[..., draw::TURNS], 1)
+    return turned
 
 
 def weighted_mean(values: Floats, weights: Floats) -> float:

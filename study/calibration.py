@@ -46,6 +46,8 @@ ROWS = {
     "Rank one, null": "neuron_rank_one_null",
     "Coset concentration": "coset_concentration",
     "Coset concentration, same block": "coset_concentration_same_block",
+    "Coset concentration, same rank": "coset_concentration_same_rank",
+    "Energy that fits cosets beyond that": "account_cosets",
     "Squaring carried, excess": "power_2_carried_excess",
     "Squaring carried, rank": "power_2_carried_rank",
     "Squaring used, excess": "power_2_used_excess",

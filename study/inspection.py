@@ -151,8 +151,8 @@ def echo_summary(found: dict[str, Any]) -> None:
             [(x["account"], *(_number(x.get(key)) for key in keys)) for x in found["accounts"]],
         )
         click.echo(
-            "Irreps and cosets both fit {account_both:.0%} of the energy. On {account_forced:.0%} more, block "
-            "energies alone force the cosets, so the data cannot choose.".format(**measures)
+            "Irreps and cosets both fit {account_both:.0%} of the energy. On {account_forced:.0%} more, blocks "
+            "and ranks alone force the cosets, so the data cannot choose.".format(**measures)
         )
     published = sum(name.startswith(PUBLISHED) for name in measures)
     click.echo(f"\n--json gives all {len(measures)} measures, {published} in the published reading.")

@@ -45,6 +45,7 @@ class FusedEngine:
         self._gradients = tuple(gradient.numpy().ravel() for gradient in gradients)
         self._arrays = tuple(flat.numpy() for flat in state)
         self._learnt = False
+        self._fold.play()  # recording multiplied with torch, which rounds otherwise than every later step will
 
     def _learn(self) -> None:
         """One pass over the training pairs serves both an evaluation and the update after it."""

@@ -39,7 +39,7 @@ def _neurons(neurons: pd.DataFrame) -> Figure | None:
     views = {
         "Irreps: share in the strongest block": ("purity_null", "purity"),
         "Irreps: nearness to rank one": ("rank_one_null", "rank_one"),
-        "Cosets: concentration": ("coset_concentration_same_block", "coset_concentration"),
+        "Cosets: concentration": ("coset_concentration_same_rank", "coset_concentration"),
     }
     if not (views := {title: names for title, names in views.items() if names[1] in neurons}):
         return None

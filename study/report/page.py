@@ -53,7 +53,7 @@ _ACCOUNTS = {
     "Irreps: purity": ("neuron_purity", "neuron_purity_null"),
     "Irreps: rank one": ("neuron_rank_one", "neuron_rank_one_null"),
     "Irreps: logits": ("readout_r2_characters", "memorised.readout_r2_characters"),
-    "Cosets: concentration": ("coset_concentration", "coset_concentration_same_block"),
+    "Cosets: concentration": ("coset_concentration", "coset_concentration_same_rank"),
     "Cosets: accuracy after ablation": ("coset_ablation_accuracy", "coset_ablation_accuracy_random"),
 }
 
