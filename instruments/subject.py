@@ -21,7 +21,7 @@ SITES: tuple[Site, ...] = ("pre", "post", "mlp_logits", "logits")
 
 STORED_NUMBERS = 140_000_000  # float32 activations kept at once; the rest are computed again when needed
 CHUNK_NUMBERS = 1_000_000  # float64 activations in one chunk of a table
-PASS_PAIRS = 4096  # pairs in one forward pass, over all the embeddings in its batch
+PASS_PAIRS = 2048  # pairs in one forward pass, over all the embeddings in its batch
 
 
 class Subject:

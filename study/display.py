@@ -45,8 +45,8 @@ class Display:
         self._bars.advance(self._training)
         progress = manifest.progress
         if manifest.finished:
-            grokked = f"grokked at epoch {progress.grok_epoch:,}, stopped"
-            outcome = grokked if progress.status == "grokked" else progress.status
+            grokked = progress.status == "grokked"
+            outcome = f"grokked at epoch {progress.grok_epoch:,}, stopped" if grokked else progress.status
             self.say(f"{seed}: {outcome} at epoch {progress.epoch:,} ({manifest.seconds:.0f} s)")
 
     def measured(self) -> None:
