@@ -58,7 +58,12 @@ def quotient_coordinates(subject: Subject) -> Readings:
     columns["sufficiency_excess"] = columns["accuracy_restricted"] - columns["control_restricted"]
     columns["necessity_excess"] = columns["control_ablated"] - columns["accuracy_ablated"]
 
+    # Averaged over cosets, a network makes only r² distinct guesses, and both halves of the pairs see the same
+    # ones. So holding pairs out cannot expose a small quotient's luck, and the choice must discount it.
+    noise = np.sqrt(orders - 1) / orders**2
     choosing, _, both = columns["sufficiency_excess"]
+    choosing = choosing - 3 * noise
+    readings.record(quotient_noise=noise[choosing.argmax()])
     for prefix, best, sample in (("", choosing.argmax(), 1), (PUBLISHED, both.argmax(), 2)):
         found = {name: columns[name][sample, best] for name in HEADLINES[1:]}
         readings.record(prefix + "quotient_", order=orders[best], **found)

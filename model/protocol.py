@@ -123,6 +123,6 @@ def neuron_patcher(model: Model) -> Callable[[Tensor, Tensor], Tensor] | None:
 
     def logits_given(post: Tensor, pairs: Tensor) -> Tensor:
         intact = model.run(pairs)
-        return intact.logits + (post - intact.post) @ readout
+        return (intact.logits - intact.mlp_logits) + post @ readout
 
     return logits_given

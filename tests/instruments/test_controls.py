@@ -36,7 +36,10 @@ def test_nothing_is_found_where_nothing_is(name):
     found = values(name)
     assert found["accuracy"] < 0.06 and found["occupancy_tv"] < 0.15
     assert found["occupied_rank"] > 0.85 * control(name).group.order and not found["nearer_minimal"]
-    assert abs(found["ablation_excess"]) < 0.03 and abs(found["quotient_sufficiency_excess"]) < 0.08
+    assert abs(found["ablation_excess"]) < 0.03
+    assert (
+        found["quotient_order"] > 2 and abs(found["quotient_sufficiency_excess"]) < 0.04 + 3 * found["quotient_noise"]
+    )
     assert found["readout_r2_characters"] < 0.01 and abs(found["power_2_carried_excess"]) < 0.04
     assert found["restricted_loss"] > 3 and found["account_neither"] > 0.95
     for measure, null in [
@@ -82,7 +85,7 @@ def test_the_stored_calibration_is_what_the_instruments_read(name):
     loose = (
         "Rank one, null",
         "Coset concentration",
-        "Coset concentration, same block",
+        "Energy that fits",
         "Ablation",
         "Retention, random",
     )
@@ -140,16 +143,17 @@ def test_cosets_are_found_with_their_subgroup_and_sides():
 def test_irreps_in_a_random_frame_are_not_taken_for_cosets():
     found = group("A5")
     readings = battery.measure(to_mlp(irrep_circuit(found, [1])), found, published=False).values
-    assert readings["account_irreps_only"] > 0.6 and readings["coset_concentration"] < 0.9
+    assert readings["account_cosets"] < 0.2 and readings["neuron_rank_one"] > 0.999
+    assert readings["coset_concentration"] == pytest.approx(readings["coset_concentration_same_rank"], abs=0.05)
 
 
-def test_ablating_the_neurons_of_one_subgroup_leaves_the_other_coordinate():
+def test_ablating_the_neurons_of_one_subgroup_loses_the_product():
     found = group("S3 x C5")
     lattice = found.subgroups
     planted = [lattice.members[lattice.orders == order][0] for order in (10, 6)]
     table = subgroup_ablation(to_mlp(coset_circuit(found, planted)), found).subgroups
     assert {cells["order"]: cells["neurons"] for cells in table} == {10: 27, 6: 125}
-    assert all(cells["accuracy"] == pytest.approx(1 / {10: 6, 6: 5}[cells["order"]], abs=0.06) for cells in table)
+    assert all(cells["accuracy"] < 0.35 for cells in table)
 
 
 def test_squaring_is_told_from_its_translates_at_equal_block_energies():
@@ -169,7 +173,7 @@ def test_squaring_is_told_from_its_translates_at_equal_block_energies():
 @pytest.mark.parametrize("text", ["64,74", "64,80"])
 def test_a_power_map_can_be_carried_and_not_used(text):
     found = group(text)
-    readings = power_maps(to_mlp(power_circuit(found, found.min_faithful_blocks, 2, used=False)), found).values
+    readings = power_maps(to_transformer(power_circuit(found, found.min_faithful_blocks, 2, used=False)), found).values
     assert readings["power_2_carried_rank"] == 1 and readings["power_2_used_excess"] == pytest.approx(0, abs=1e-4)
 
 

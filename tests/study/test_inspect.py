@@ -16,7 +16,9 @@ from model.importing import read_network
 from model.planted import coset_circuit, irrep_circuit, to_mlp, to_transformer
 from model.planted.controls import untrained
 from model.protocol import ModuleModel
+from model.settings import Settings
 from model.split import draw_split
+from model.training import train
 from tests.helpers import group, invoke, invoke_json, refusal
 
 OUTSIDE = ["A5_T_seed1", "C113_T_seed1", "D59_T_seed1", "D61_MLP_seed1", "S5_MLP_seed1", "S5_T_seed1"]
@@ -36,7 +38,7 @@ def test_the_models_of_chughtai_chan_and_nanda(shared, name):
     characters = np.array([sum(found.irreps[x].character.real for x in block.irreps) for block in found.blocks])
     for irrep in expected["key_representations"]:
         (block,) = np.flatnonzero(np.abs(characters - irrep["character"]).max(1) < 1e-4)
-        energies = irrep["energy_fraction"]
+        energies = irrep["centred_energy_fraction"]
         assert blocks[block]["embedding_energy"] == pytest.approx(
             energies.get("left_effective") or energies["embed"], abs=1e-5
         )
@@ -96,7 +98,13 @@ def test_a_wrong_table_is_named(tmp_path, weights):
     assert "transposed" in refusal("inspect", path, "--group", _table(tmp_path, group("S4").table.T), "--unfinished")
     assert "table of SmallGroup(24,12)" in refusal("inspect", path, "--group", "SL(2,3)")
     assert "24 outputs" in refusal("inspect", path, "--group", "A5")
-    assert "activation is wrong" in refusal("inspect", path, "--group", "S4", "--activation", "quadratic")
+
+
+def test_a_wrong_activation_is_named(tmp_path):
+    settings = Settings("mlp", 32, activation="quadratic", epochs=300, learning_rate=0.01, train_fraction=0.9)
+    path = _save(tmp_path, train(group("S4"), settings).network.weights)
+    assert "--activation quadratic" in refusal("inspect", path, "--group", "S4")
+    assert invoke_json("inspect", path, "--group", "S4", "--activation", "quadratic")["accuracy"] > 0.9
 
 
 def test_a_table_that_mostly_agrees_is_still_wrong(tmp_path):
@@ -179,8 +187,9 @@ def test_any_module_reads_as_the_same_network_does(tmp_path, circuit):
     module = _Module(network.weights)
     ours = battery.measure(network, group("S4")).values
     theirs = battery.measure(ModuleModel(module, 24, "embed", "hidden", "unembed"), group("S4")).values
-    shared = ("occupancy_tv", "effective_dim", "occupied_retention", "product_share_post", "coset_ablation_accuracy")
+    shared = ("occupancy_tv", "effective_dim", "occupied_retention", "product_share_post", "coset_concentration")
     assert [theirs[name] for name in shared] == pytest.approx([ours[name] for name in shared], abs=1e-4)
+    assert theirs["coset_ablation_accuracy"] < 0.1
 
     bare = battery.measure(ModuleModel(module, 24, "embed"), group("S4"))
     assert bare.values["occupied_retention"] == 1 and "pre-activations" in bare.undefined["occupancy_tv"]

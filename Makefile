@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: quickstart test lint wheel-check campaign findings
+
+# Certify a matched pair, train three seeds of each group, and write a report.
+quickstart: .venv/installed
+	$(BIN)/python -m verify pair 64,74 64,80
+	$(BIN)/python -m study run --preset quickstart --out runs/quickstart
+
+test: .venv/installed
+	$(BIN)/python -m pytest -q -n 2 --dist loadgroup
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+wheel-check: .venv/installed
+	tools/check_install.sh $(BIN)/python
+
+# Continue the study in results/, and then rebuild docs/findings.md from it.
+campaign: .venv/installed
+	$(BIN)/python -m study run --config results/campaign.toml --out results/study
+
+findings: .venv/installed
+	$(BIN)/python -m results.findings
+
+.venv/installed: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[test,lint]'
+	touch $@
