@@ -1,28 +1,24 @@
 """One outside network, read by every instrument."""
 
-import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 
 from algebra import load_group
-from algebra.errors import excerpt
-from algebra.verified import InputError, VerifiedGroup
+from algebra.verified import InputError
 from instruments import battery
 from instruments.diagnosis import require_right_table
 from instruments.readings import PUBLISHED
 from model.checkpoints import sha256
 from model.importing import read_network
-from model.split import Split, draw_split, split_from_training_pairs
+from model.split import draw_split
 from model.tables import Activation
 from model.training import one_core
+from study.training_pairs import read_split
 from study.version import code_version
 from verify.commands import echo_table
-
-MAX_PAIRS_BYTES = 2**26
 
 HEADLINES = {
     "occupancy_tv": "distance of the neurons' spectrum from that of noise",
@@ -37,31 +33,6 @@ HEADLINES = {
     "product_share_logits": "... in the neurons' part of the logits",
     "readout_r2_characters": "logit variance that characters of a b c^-1 explain",
 }
-
-
-def read_split(path: Path, group: VerifiedGroup) -> Split:
-    """Each line that starts with a number holds a and b, and perhaps ab. A line without numbers is a heading."""
-    if path.stat().st_size > MAX_PAIRS_BYTES:
-        raise InputError(f"{path} is too large for a list of training pairs")
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text: save it as CSV UTF-8") from error
-    positions: list[int] = []
-    for number, line in enumerate(lines, start=1):
-        fields = re.findall(r"""[^\s,;|"'()\[\]]+""", line)
-        cells = [int(float(x)) for x in fields if re.fullmatch(r"\d{1,9}(\.0*)?", x)]
-        if (len(cells) < len(fields) and not positions) or not fields:
-            continue
-        place = f"{path}, line {number}: {excerpt(line)}"
-        if len(cells) != len(fields) or len(cells) not in (2, 3) or max(cells) >= group.order:
-            raise InputError(f"{place} is not a pair a,b of tokens from 0 to {group.order - 1}")
-        if cells[2:] not in ([], [group.table[cells[0], cells[1]]]):
-            raise InputError(f"{place} has a third number that is not the product of the first two")
-        positions.append(cells[0] * group.order + cells[1])
-    if not positions:
-        raise InputError(f"{path} lists no pair: write one a,b on each line")
-    return split_from_training_pairs(group, np.array(positions))
 
 
 def inspect_file(

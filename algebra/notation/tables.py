@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import unicodedata
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,7 @@ def read_file(path: Path) -> str | Integers:
 def is_table(text: str) -> bool:
     if re.match(r"\[\s*\[(?!\s*\()|\{\s*\"", text):
         return True
-    if re.search(r"FreeGroup|[<⟨〈]|\\langle", text) or re.fullmatch(r"(?:\s*\([\d, ]*\)[,;]?)*+", text):
+    if re.search(r"FreeGroup|[⟨〈]|\\langle|>[\s;.$]*\Z", text) or re.fullmatch(r"(?:\s*\([\d, ]*\)[,;]?)*+", text):
         return False
     return "\n" in text or ";" in text.rstrip("; ")
 
@@ -89,16 +90,16 @@ def _text_rows(text: str) -> Rows:
         raise InputError(f"the table cannot be read as CSV: {error}") from error
 
 
-def _label(cell: str) -> str:
-    """3, 03 and 3.0 are one label."""
-    cell = cell.strip()
-    number = float(cell.replace(",", ".")) if re.fullmatch(r"[-+]?\d+([.,]0*|\.\d+e\+\d\d)?", cell) else 0.5
+def cell_label(cell: str) -> str:
+    """3, 03, 3.0 and 3e0 are one label."""
+    cell = unicodedata.normalize("NFC", cell.strip())
+    number = float(cell.replace(",", ".")) if re.fullmatch(r"[-+]?\d+(,00+|(\.\d*)?([eE]\+\d\d?)?)", cell) else 0.5
     return str(int(number)) if number.is_integer() else cell
 
 
 def _grid(rows: Rows) -> Rows:
     """Without empty rows and margins, or the titles and notes that stand above and below."""
-    clean = {cell: _label(cell) for cell in set().union(*rows)}
+    clean = {cell: cell_label(cell) for cell in set().union(*rows)}
     rows = [list(map(clean.__getitem__, row)) for row in rows]
     rows = [list(filter(None, row)) for row in rows if any(row)]
     if not rows:
@@ -133,6 +134,10 @@ def _table(rows: Rows) -> Integers:
     top = rows[0][-order:] if height > order else None
 
     symbols = set().union(*body)
+    # Case matters only where it must, as between a and its inverse A.
+    spelt = {symbol.casefold(): symbol for symbol in symbols}
+    if len(spelt) == len(symbols):
+        left, top = (line and [spelt.get(label.casefold(), label) for label in line] for line in (left, top))
     counting = next((x for start in (0, 1) if symbols <= set(x := [str(start + i) for i in range(order)])), None)
     # Headings that only count the rows or columns from 0, as pandas writes them, name no element.
     by_place = [str(place) for place in range(order)]
@@ -143,7 +148,9 @@ def _table(rows: Rows) -> Integers:
         if len(set(line)) < order or set(line) != number.keys():
             raise InputError("the table's headings must name each of its elements once")
     if stray := symbols - number.keys():
-        raise InputError(f"the table holds {excerpt(min(stray))}, which is not one of its {order} elements")
+        raise InputError(
+            f"the table holds {excerpt(min(stray))}, which is not one of its {order} headings: is a cell empty?"
+        )
 
     table = np.array([list(map(number.__getitem__, row)) for row in body])
     down, across = (np.argsort([number[label] for label in line or labels]) for line in (left or top, top or left))

@@ -112,7 +112,8 @@ def test_pairs_are_found_certified_and_contrasted(finished):
     row = contrasts[contrasts["measure"] == "effective_dim"].iloc[0]
     wide = _values(finished).query("measure == 'effective_dim'").pivot(index="seed", columns="cell", values="value")
     assert row["difference"] == pytest.approx((wide[row["first"]] - wide[row["second"]]).mean())
-    assert len(certificates := list(finished.glob("certificates/*"))) == 2
+    certificates = list(finished.glob("certificates/*"))
+    assert len(certificates) == 2
     for path in certificates:
         invoke("check", path)
 

@@ -19,6 +19,7 @@ from model.protocol import ModuleModel
 from model.settings import Settings
 from model.split import draw_split
 from model.training import train
+from study.training_pairs import read_split
 from tests.helpers import group, invoke, invoke_json, refusal
 
 OUTSIDE = ["A5_T_seed1", "C113_T_seed1", "D59_T_seed1", "D61_MLP_seed1", "S5_MLP_seed1", "S5_T_seed1"]
@@ -166,8 +167,11 @@ def test_a_split_from_a_file(tmp_path, weights):
     found = invoke_json("inspect", path, "--group", "S4", "--train-pairs", pairs)
     assert found == invoke_json("inspect", path, "--group", "S4", "--split-seed", 0)
     assert found["measures"]["scored_pairs"] == len(split.clean)
-    pairs.write_text("1,2\n24,3")
-    assert "line 2" in refusal("inspect", path, "--group", "S4", "--train-pairs", pairs)
+    pairs.write_text("B,note,A\n1,first one,2")
+    assert read_split(pairs, group("S4")).train.tolist() == [49]
+    for text in ("1,2\n24,3", "a,b\nNaN,3\n1,2", "\nn/a,3\n1,2"):
+        pairs.write_text(text)
+        assert "line 2" in refusal("inspect", path, "--group", "S4", "--train-pairs", pairs)
 
 
 class _Module(nn.Module):
