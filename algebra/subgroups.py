@@ -110,7 +110,7 @@ def _classes(group: Group, members: Mask) -> Subgroups:
     return _sorted(group, members[by_key[first]], sizes)
 
 
-def subgroups_by_joins(group: Group) -> Subgroups:
+def subgroups_by_joins(group: Group, max_work: float = MAX_JOIN_WORK) -> Subgroups:
     """For any group, but slower: join each class's subgroup H with one more element, until nothing is new.
 
     It is enough to try elements of prime-power order whose p-th power is in H, one from each orbit of H's
@@ -139,6 +139,6 @@ def subgroups_by_joins(group: Group) -> Subgroups:
                 found.append(conjugates[row_keys(conjugates).argmin()])
                 sizes.append(len(conjugates))
                 work += n * n
-            if len(known) * n > MAX_CELLS or (n > 256 and work > MAX_JOIN_WORK):
+            if len(known) * n > MAX_CELLS or (n > 256 and work > max_work):
                 raise _too_many(group)
     return _sorted(group, np.array(found), np.array(sizes))

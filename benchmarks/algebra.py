@@ -1,6 +1,7 @@
 """Our commands beside GAP's scripts, as whole processes from an empty cache: python -m benchmarks.algebra GAP_SCRIPTS
 
-The two sides take turns, and each figure is the median of the turns.
+The two sides take turns, and each figure is the median of the turns. GAP needs its smallgrp, transgrp and
+primgrp packages.
 """
 
 import os
@@ -47,7 +48,7 @@ def main(scripts: Path) -> None:
     for arguments, peers in JOBS:
         ours, theirs = [], []
         for _ in range(TURNS if peers else 1):
-            theirs.append(sum(run(["gap", "-q", "-b", peer], scripts)[0] for peer in peers))
+            theirs.append(sum(run(["gap", "-q", "-b", "--quitonbreak", peer], scripts)[0] for peer in peers))
             ours.append(run([sys.executable, "-m", "verify", *arguments]))
         gap, (seconds, memory) = statistics.median(theirs), statistics.median_low(ours)
         beside = (f"{gap:.2f} s", f"{gap / seconds:.1f}×") if peers else ("", "")

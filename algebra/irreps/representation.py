@@ -80,9 +80,14 @@ def residual(characters: CharacterTable, matrices: Matrices, character: np.ndarr
 def find_irreps(characters: CharacterTable) -> tuple[Irrep, ...]:
     group = characters.group
     forms: dict[int, Monomial | Matrices] = {**monomial_irreps(characters)}
-    for index, partner in enumerate(characters.conjugate.tolist()):
+    linear = characters.numbers[characters.degrees == 1]
+    for index, character in enumerate(characters.numbers):
         if index not in forms:
-            character = characters.numbers[index, group.class_of]
-            matrices = unitary_irrep(group, character.real if characters.indicators[index] == 1 else character)
-            forms[partner], forms[index] = read_only(matrices.conj()), read_only(matrices)
+            values = character[group.class_of]
+            matrices = unitary_irrep(group, values.real if characters.indicators[index] == 1 else values)
+            # Its products with the linear characters are irreps too, and cost nothing more.
+            products = (linear * character * group.class_sizes @ characters.numbers.conj().T).real.argmax(1)
+            for twist, product in zip(linear, products.tolist(), strict=True):
+                if product not in forms:
+                    forms[product] = read_only(twist[group.class_of, None, None] * matrices)
     return tuple(Irrep(characters, index, forms[index]) for index in range(len(forms)))

@@ -96,7 +96,7 @@ class StatedGroup:
         """Count fixed cosets for each class of core-free subgroups."""
         group, sizes = self.group, np.bincount(self.class_of)
         with reading(f"{self._name}.cosets"):
-            subgroups = subgroups_by_joins(group)
+            subgroups = subgroups_by_joins(group, max_work=np.inf)
         templates = set()
         for members in subgroups.members:
             inside = np.bincount(self.class_of[members], minlength=len(sizes))
