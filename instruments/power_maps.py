@@ -14,6 +14,7 @@ from instruments.spectra import Floats, Integers, cell_means
 from instruments.subject import Subject, instrument
 
 CARRY_TRANSLATES, USE_TRANSLATES = 255, 15
+NUDGE = 0.05
 
 
 def translated_fibres(group: VerifiedGroup, prime: int) -> Integers:
@@ -27,12 +28,12 @@ def translated_fibres(group: VerifiedGroup, prime: int) -> Integers:
 
 def _rank(values: Floats) -> int:
     """The place of the first among them all, from the top. A tie counts against it."""
-    return int((values >= values[0] - 1e-6).sum())
+    return int((values >= values[0] - 1e-3).sum())
 
 
 @instrument
 def power_maps(subject: Subject) -> Readings:
-    """For each prime: the embedding's share that is a function of g^p, and the margin lost without that share."""
+    """For each prime: the embedding's share that is a function of g^p, and the margin owed to that share."""
     readings, centred = Readings(), subject.centred_embedding
     for prime in subject.group.primes:
         prefix, (true, *others) = f"power_{prime}_", translated_fibres(subject.group, prime)
@@ -54,7 +55,10 @@ def power_maps(subject: Subject) -> Readings:
         if no_skill := cannot_multiply(subject):
             readings.decline(no_skill, *names[2:])
             continue
-        edits = [subject.embedding - cell_means(fibres, centred) for fibres in partitions[: 1 + USE_TRANSLATES]]
-        lost = margins_lost(subject, edits)
+        # To first order only. Deleting the part outright adds a term in both operands' parts at once, and that
+        # favours the partition through the identity even in a network that knows nothing of powers.
+        parts = [NUDGE * cell_means(fibres, centred) for fibres in partitions[: 1 + USE_TRANSLATES]]
+        less, more = (margins_lost(subject, (subject.embedding + sign * x for x in parts)) for sign in (-1, 1))
+        lost = (less - more) / (2 * NUDGE)
         readings.record(prefix, used_excess=lost[0] - lost[1:].mean(), used_rank=_rank(lost))
     return readings

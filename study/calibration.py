@@ -73,6 +73,11 @@ def stored_table(show: Callable[[Any], str]) -> tuple[list[str], list[list[str]]
     return ["", *headings], rows
 
 
+def markdown_table() -> str:
+    headings, rows = stored_table(lambda value: "–" if value is None else f"{round(value, 2) + 0:g}")
+    return "\n".join(f"| {' | '.join(row)} |" for row in (headings, ["---"] * len(headings), *rows))
+
+
 def main() -> None:
     from model.planted.controls import CONTROLS
 
@@ -80,6 +85,7 @@ def main() -> None:
     for control in controls.values():
         control["values"] = {x: round(control["values"][x], 3) + 0 for x in ROWS.values() if x in control["values"]}
     STORED.write_text(json.dumps(controls, indent=1) + "\n")
+    print(markdown_table())
 
 
 if __name__ == "__main__":

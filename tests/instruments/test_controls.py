@@ -170,6 +170,16 @@ def test_squaring_is_told_from_its_translates_at_equal_block_energies():
     )
 
 
+def test_a_coset_network_neither_carries_nor_uses_a_power_map():
+    """Its block overlaps the functions of g², and it is scored on every pair, so there is no sampling noise."""
+    found = group("S4")
+    readings = power_maps(
+        to_mlp(coset_circuit(found, found.subgroups.members[found.subgroups.orders == 6])), found
+    ).values
+    assert readings["power_2_carried"] > 0.1
+    assert [readings[f"power_2_{way}_excess"] for way in ("carried", "used")] == pytest.approx([0, 0], abs=1e-4)
+
+
 @pytest.mark.parametrize("text", ["64,74", "64,80"])
 def test_a_power_map_can_be_carried_and_not_used(text):
     found = group(text)

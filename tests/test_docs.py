@@ -1,0 +1,49 @@
+"""The documented examples run, and the tables that the docs quote are today's."""
+
+import re
+import shlex
+
+import pytest
+
+from model.settings import SETTING_NAMES
+from study.calibration import markdown_table
+from study.config import requested_cells
+from tests.helpers import ROOT, invoke
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def _blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_and_links(page, tmp_path, monkeypatch, empty_cache):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    for code in _blocks(page, "python"):
+        exec(code, {})
+    for line in "".join(_blocks(page, "sh")).splitlines():
+        if line.startswith("python -m"):
+            invoke(*shlex.split(line, comments=True)[2:])
+    for text in _blocks(page, "toml"):
+        (tmp_path / "campaign.toml").write_text(text)
+        assert requested_cells([], tmp_path / "campaign.toml", {})
+    for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists()
+
+
+def test_the_readme_shows_what_pair_prints():
+    (shown,) = _blocks(PAGES[0], "console")
+    command, *lines = shown.splitlines()
+    printed = [line.rstrip() for line in invoke(*command.split()[3:]).stdout.splitlines()]
+    assert [line for line in lines if line != "..." and line not in printed] == []
+
+
+def test_the_calibration_table():
+    assert markdown_table() in (ROOT / "docs/calibration.md").read_text(encoding="utf-8")
+
+
+def test_every_setting_is_documented():
+    page = (ROOT / "docs/studies.md").read_text(encoding="utf-8")
+    assert [name for name in SETTING_NAMES if f"`{name}`" not in page] == []
