@@ -21,7 +21,7 @@ class Cell:
 
     @classmethod
     def of(cls, group: VerifiedGroup, settings: Settings, seeds: int) -> "Cell":
-        name = f"{_group_name(group)}_{settings_name(settings)}"
+        name = "_".join([_group_name(group), f"w{settings.width}", *name_parts(changed_settings(settings, "width"))])
         return cls(name, group.label, group.hash, group.order, settings, seeds)
 
     @classmethod
@@ -37,14 +37,17 @@ def _group_name(group: VerifiedGroup) -> str:
     return name if load_group("{},{}".format(*group.id)).hash == group.hash else f"{name}-{group.hash[:8]}"
 
 
-def settings_name(settings: Settings) -> str:
+def changed_settings(settings: Settings, *ignored: str) -> dict[str, Any]:
     default = asdict(Settings())
-    changed = {key: value for key, value in asdict(settings).items() if value != default[key]}
-    changed.pop("width", None)
-    parts = [f"w{settings.width}"]
-    parts += [changed.pop(key) for key in ("architecture", "embedding", "activation", "protocol") if key in changed]
-    if "epochs" in changed:
-        parts.append(f"e{changed.pop('epochs')}")
-    if changed:
-        parts.append(hashlib.sha256(json.dumps(changed, sort_keys=True).encode()).hexdigest()[:8])
-    return "_".join(parts)
+    return {key: value for key, value in asdict(settings).items() if value != default[key] and key not in ignored}
+
+
+def name_parts(changed: dict[str, Any]) -> list[str]:
+    """Words for the settings that have them, and one hash for all the rest."""
+    rest = dict(changed)
+    parts = [rest.pop(key) for key in ("architecture", "embedding", "activation", "protocol") if key in rest]
+    if "epochs" in rest:
+        parts.append(f"e{rest.pop('epochs')}")
+    if rest:
+        parts.append(hashlib.sha256(json.dumps(rest, sort_keys=True).encode()).hexdigest()[:8])
+    return parts

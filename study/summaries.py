@@ -1,13 +1,12 @@
 """From seeds to cells, and from cells to the panel."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from model.settings import Settings
-from study.cells import Cell, settings_name
+from study.cells import Cell, changed_settings, name_parts
 from study.records import Tables
 from study.statistics import Floats, bootstrap
 
@@ -44,9 +43,7 @@ def cell_summary(tables: Tables) -> pd.DataFrame:
 
 def arm_of(settings: Settings) -> str:
     """Cells that differ only in group, width or ceiling form one arm, and share a panel estimate."""
-    default = Settings()
-    name = settings_name(replace(settings, width=default.width * settings.heads, epochs=default.epochs))
-    return name.partition("_")[2] or "default"
+    return "_".join(name_parts(changed_settings(settings, "width", "epochs"))) or "default"
 
 
 def originals(cells: Sequence[Cell]) -> dict[Cell, Cell]:
