@@ -15,6 +15,8 @@ from instruments.subject import Subject, instrument
 
 Edit = Literal["delete", "average", "shuffle"]
 
+MARGIN_PAIRS = 1024
+
 
 def remover(subject: Subject, edit: Edit) -> Callable[[Floats], Floats]:
     """The map from a component C of the embedding to the embedding without it."""
@@ -46,7 +48,7 @@ def block_ablation(subject: Subject, edit: Edit = "delete") -> Readings:
     }
     if not (no_skill := cannot_multiply(subject)):
         deleted = (remove(project(block.basis, subject.embedding)) for block in blocks)
-        columns["ablation_margin_lost"] = margins_lost(subject, deleted)
+        columns["ablation_margin_lost"] = margins_lost(subject, deleted, subject.scored[:MARGIN_PAIRS])
     columns = {name: np.append(np.nan, column) for name, column in columns.items()}  # none for block 0
     occupied, excess = occupied_blocks.on(subject), columns["ablation_excess"]
     readings = Readings(blocks=rows("block", **columns))

@@ -11,7 +11,6 @@ from instruments.spectra import Floats, Integers, Mask, project, random_basis
 from instruments.subject import Subject
 
 DRAWS = 16
-MARGIN_PAIRS = 1024
 
 # Draws differ from one another far more than samples of pairs do. So each draw is scored on its own run
 # of the shuffled pairs, at least this long, and the runs cover the pairs evenly. The mean is unchanged.
@@ -65,13 +64,13 @@ def correct(subject: Subject, predictions: Integers, places: Integers | slice = 
     return predictions == subject.products[subject.scored[places]]
 
 
-def margins_lost(subject: Subject, embeddings: Iterable[Floats]) -> Floats:
+def margins_lost(subject: Subject, embeddings: Iterable[Floats], pairs: Integers) -> Floats:
     """The share lost of the right logit's lead over the mean one. Unlike accuracy, this sees redundant work."""
 
     def lead(logits: NDArray[np.float32], pairs: Integers) -> NDArray[np.float32]:
         return logits[:, np.arange(len(pairs)), subject.products[pairs]] - logits.mean(-1)
 
-    leads = subject.read_logits(chain([subject.embedding], embeddings), subject.scored[:MARGIN_PAIRS], lead)
+    leads = subject.read_logits(chain([subject.embedding], embeddings), pairs, lead)
     return 1 - leads[1:].mean(1, dtype=float) / leads[0].mean(dtype=float)
 
 

@@ -14,7 +14,7 @@ from instruments.spectra import Floats, Integers, cell_means
 from instruments.subject import Subject, instrument
 
 CARRY_TRANSLATES, USE_TRANSLATES = 255, 15
-NUDGE = 0.05
+NUDGE, USE_PAIRS = 0.05, 4096
 
 
 def translated_fibres(group: VerifiedGroup, prime: int) -> Integers:
@@ -35,6 +35,8 @@ def _rank(values: Floats) -> int:
 def power_maps(subject: Subject) -> Readings:
     """For each prime: the embedding's share that is a function of g^p, and the margin owed to that share."""
     readings, centred = Readings(), subject.centred_embedding
+    # Not the clean test set: it lacks most commuting pairs, and whether a and b commute is tied to their powers.
+    pairs = subject.rng("power pairs").permutation(subject.all_pairs)[:USE_PAIRS]
     for prime in subject.group.primes:
         prefix, (true, *others) = f"power_{prime}_", translated_fibres(subject.group, prime)
         names = [prefix + name for name in ("carried_excess", "carried_rank", "used_excess", "used_rank")]
@@ -58,7 +60,7 @@ def power_maps(subject: Subject) -> Readings:
         # To first order only. Deleting the part outright adds a term in both operands' parts at once, and that
         # favours the partition through the identity even in a network that knows nothing of powers.
         parts = [NUDGE * cell_means(fibres, centred) for fibres in partitions[: 1 + USE_TRANSLATES]]
-        less, more = (margins_lost(subject, (subject.embedding + sign * x for x in parts)) for sign in (-1, 1))
+        less, more = (margins_lost(subject, (subject.embedding + sign * x for x in parts), pairs) for sign in (-1, 1))
         lost = (less - more) / (2 * NUDGE)
         readings.record(prefix, used_excess=lost[0] - lost[1:].mean(), used_rank=_rank(lost))
     return readings

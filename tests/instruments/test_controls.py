@@ -165,11 +165,12 @@ def test_squaring_is_told_from_its_translates_at_equal_block_energies():
 
 
 def test_a_coset_network_neither_carries_nor_uses_a_power_map():
-    """Its block overlaps the functions of g², and it is scored on every pair, so there is no sampling noise."""
+    """Its block overlaps the functions of g². On the clean test set it would seem to use them."""
     found = group("S4")
     readings = power_maps(
         to_mlp(coset_circuit(found, found.subgroups.members[found.subgroups.orders == 6])), found
     ).values
+    assert values("cosets")["power_2_used_excess"] == pytest.approx(0, abs=1e-4)  # this one is given a split
     assert readings["power_2_carried"] > 0.1
     assert [readings[f"power_2_{way}_excess"] for way in ("carried", "used")] == pytest.approx([0, 0], abs=1e-4)
 
