@@ -31,7 +31,7 @@ JOBS: list[tuple[list[str], list[str]]] = [
 ]
 
 
-def run(command: list[str], folder: Path | None = None) -> tuple[float, float]:
+def timed_process(command: list[str], folder: Path | None = None) -> tuple[float, float]:
     """Seconds, and the megabytes of its largest process."""
     with tempfile.TemporaryDirectory() as cache:
         quiet, start = subprocess.DEVNULL, time.perf_counter()
@@ -48,8 +48,8 @@ def main(scripts: Path) -> None:
     for arguments, peers in JOBS:
         ours, theirs = [], []
         for _ in range(TURNS if peers else 1):
-            theirs.append(sum(run(["gap", "-q", "-b", "--quitonbreak", peer], scripts)[0] for peer in peers))
-            ours.append(run([sys.executable, "-m", "verify", *arguments]))
+            theirs.append(sum(timed_process(["gap", "-q", "-b", "--quitonbreak", peer], scripts)[0] for peer in peers))
+            ours.append(timed_process([sys.executable, "-m", "verify", *arguments]))
         gap, (seconds, memory) = statistics.median(theirs), statistics.median_low(ours)
         beside = (f"{gap:.2f} s", f"{gap / seconds:.1f}×") if peers else ("", "")
         print(

@@ -1,35 +1,40 @@
 """The whole battery in both readings, on one core: python -m benchmarks.battery
 
-It is timed as a campaign runs it, snapshots included, on networks that multiply well enough for no test to be skipped.
+The networks multiply well enough for no test to be skipped. A campaign also follows each seed's snapshots.
 """
 
 import resource
 import time
 
 from algebra import load_group
-from model.run import Run
+from instruments import battery
+from model.run import Run, seed_split
 from model.settings import Settings
-from model.training import advance
+from model.training import advance, network_from_flat, one_core
 from study.tasks import measure_seed
 
-GROUPS = ("64,74", "64,60", "64,267", "216,106")
-EPOCHS = 700
+GROUPS = ("64,74", "64,267", "216,106")
+# Fitted quickly to nearly the whole table, a network is also accurate on the default split's test pairs.
+FITTING = Settings(epochs=800, train_fraction=0.97, learning_rate=5e-3, weight_decay=0.2)
 
 
 def main() -> None:
-    print("| Group | Quotients tested | Seconds | Peak memory so far |\n|---|---|---|---|")
+    print("| Group | Quotients tested | Battery | With snapshots | Peak memory so far |\n|---|---|---|---|---|")
     for text in GROUPS:
         group = load_group(text)
-        # Trained on nearly the whole table, a network is soon accurate on the default split's test pairs too.
-        run = Run.start(Settings(epochs=EPOCHS, train_fraction=0.97), group.order, 0)
+        run = Run.start(FITTING, group.order, 0)
         advance(group, [run])
         start = time.perf_counter()
-        record = measure_seed(group, Settings(), 0, run.weights, run.snapshots, run.progress.memorised_epoch)
-        seconds, values = time.perf_counter() - start, record["values"]
+        with one_core():
+            network = network_from_flat(FITTING, group.order, run.weights)
+            values = battery.measure_alone(network, group, seed_split(group, Settings(), 0)).values
+        middle = time.perf_counter()
         if "occupied_retention" not in values:
             raise SystemExit(f"({text}) scored only {values['accuracy']:.2f}, so part of the battery did not run")
+        measure_seed(group, Settings(), 0, run.weights, run.snapshots, run.progress.memorised_epoch)
+        times = f"{middle - start:.1f} s | {time.perf_counter() - middle:.1f} s"
         memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        print(f"| ({text}) | {values['quotients_tested']:.0f} | {seconds:.1f} | {memory:.0f} MB |", flush=True)
+        print(f"| ({text}) | {values['quotients_tested']:.0f} | {times} | {memory:.0f} MB |", flush=True)
 
 
 if __name__ == "__main__":

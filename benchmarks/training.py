@@ -1,6 +1,6 @@
 """Full training steps beside plain PyTorch's, in float32 on one core: python -m benchmarks.training [PART...]
 
-The parts are `steps`, `shapes`, `mlp`, `late` and `workers`; by default, all. Both sides evaluate every 20 epochs.
+The parts are `steps`, `shapes`, `mlp`, `late`, `workers` and `memory`; by default, all. Both sides evaluate every 20 epochs.
 They take turns, and each figure is the median of the turns.
 """
 
@@ -18,6 +18,7 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from algebra import load_group
+from benchmarks.algebra import timed_process
 from benchmarks.plain import mlp_logits, transformer_logits
 from model.cost import peak_flops, step_flops
 from model.run import Run, seed_split
@@ -128,10 +129,14 @@ def main(parts: list[str]) -> None:
         compare(text, settings, peak)
     if "late" in parts:
         compare("64,74", Settings(), peak, after=20_000)
+    if "memory" in parts:
+        for text in ("216,106", "S6"):
+            script = f"import algebra, model.training as t; t.train(algebra.load_group({text!r}), t.Settings(epochs=3))"
+            print(f"Training ({text}) peaks at {timed_process([sys.executable, '-c', script])[1]:.0f} MB")
     if "workers" in parts:
         one, two = campaign_rate(1), campaign_rate(2)
         print(f"\nSeed-epochs a second on (64,74): {one:.0f} with one worker, {two:.0f} with two ({two / one:.2f}×)")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or [*CASES, "late", "workers"])
+    main(sys.argv[1:] or [*CASES, "late", "workers", "memory"])

@@ -14,7 +14,7 @@ DRAWS = 16
 
 # Draws differ from one another far more than samples of pairs do. So each draw is scored on its own run
 # of the shuffled pairs, at least this long, and the runs cover the pairs evenly. The mean is unchanged.
-RUN_PAIRS = 192
+RUN_PAIRS = 128
 
 
 class Part(NamedTuple):

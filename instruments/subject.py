@@ -21,7 +21,8 @@ SITES: tuple[Site, ...] = ("pre", "post", "mlp_logits", "logits")
 
 STORED_NUMBERS = 140_000_000  # float32 activations kept at once; the rest are computed again when needed
 CHUNK_NUMBERS = 1_000_000  # float64 activations in one chunk of a table
-PASS_PAIRS = 2048  # pairs in one forward pass, over all the embeddings in its batch
+PASS_PAIRS = 2048  # pairs in one forward pass
+BATCH_PAIRS = 768  # small passes are batched up to this, which stays in the processor's cache
 
 
 class Subject:
@@ -83,7 +84,7 @@ class Subject:
     ) -> NDArray[Any]:
         """[embedding, pair]: what `read` makes of logits [embedding, pair, output] and their pairs."""
         pieces = np.array_split(pairs, -(-len(pairs) // PASS_PAIRS))
-        size = PASS_PAIRS // max(len(pieces[0]), self.group.order) if isinstance(self.network, Network) else 1
+        size = max(1, BATCH_PAIRS // max(len(pieces[0]), self.group.order)) if isinstance(self.network, Network) else 1
         waiting, results = iter(embeddings), []
         while batch := list(islice(waiting, size)):
             stack = torch.from_numpy(np.array(batch, dtype=np.float32))
