@@ -13,9 +13,9 @@ from model.settings import Settings
 from model.training import advance, network_from_flat, one_core
 from study.tasks import measure_seed
 
-GROUPS = ("64,74", "64,267", "216,106")
-# Fitted quickly to nearly the whole table, a network is also accurate on the default split's test pairs.
-FITTING = Settings(epochs=800, train_fraction=0.97, learning_rate=5e-3, weight_decay=0.2)
+GROUPS = ("64,74", "64,267", "216,177")  # the last two have more quotients than are ever tested
+# Fitted to nearly the whole table, a network is also accurate on the default split's test pairs.
+FITTING = Settings(epochs=500, train_fraction=0.97)
 
 
 def main() -> None:

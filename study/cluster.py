@@ -17,7 +17,12 @@ from algebra.verified import InputError
 _LOCAL_SETTINGS: dict[str, Any] = {
     # dask's default hands every large array back to the system, to be faulted in again page by page.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    # dask's own monitoring would take a twentieth of a core from the training.
     "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "60s",
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.scheduler.active-memory-manager.start": False,
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     # A laptop's sleep is no reason to declare its workers dead.
