@@ -1,7 +1,7 @@
 """Full training steps beside plain PyTorch's, in float32 on one core: python -m benchmarks.training [PART...]
 
-The parts are `steps`, `shapes`, `mlp`, `late`, `workers` and `memory`; by default, all. Both sides evaluate every 20 epochs.
-They take turns, and each figure is the median of the turns.
+The parts are `steps`, `shapes`, `mlp`, `late`, `workers` and `memory`; by default, all.
+Both sides evaluate every 20 epochs. They take turns, and each figure is the median of the turns.
 """
 
 import json

@@ -17,6 +17,7 @@ from instruments.subject import Site, Subject, instrument
 
 FOLDS = 5
 BILINEAR_WORK = 3e10  # pairs × columns²: admits every irrep of S5, and none above degree 3 at order 720
+MAX_NUMBERS = 2**28  # pairs × neurons
 RIDGE = 1e-9  # on orthonormal columns: picks the least-norm fit where a fold leaves them dependent
 
 MEASURES = ("product_r2", "product_r2_bilinear", "product_r2_ceiling", "product_credited")
@@ -94,6 +95,9 @@ def product_fits(subject: Subject, site: Site = "post") -> Readings:
         return Readings().decline("the group is abelian, so it has no matrix irrep", *names)
     if not width:
         return Readings().decline("the model does not expose this site", *names)
+
+    if n * n * width > MAX_NUMBERS:
+        return Readings().decline("the table of activations is too large to fit at once", *names)
 
     folds = np.array_split(subject.rng("folds").permutation(n * n), FOLDS)
     summer = product_summer(group, folds)

@@ -28,7 +28,11 @@ class Readings:
     accounts: list[Row] = field(default_factory=list)
 
     def record(self, prefix: str = "", /, **values: Any) -> "Readings":
-        self.values |= {prefix + name: float(value) for name, value in values.items()}
+        for name, value in values.items():
+            if np.isfinite(value):
+                self.values[prefix + name] = float(value)
+            else:
+                self.decline("it is a ratio to something that is zero in this network", prefix + name)
         return self
 
     def decline(self, reason: str, *names: str) -> "Readings":

@@ -11,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from algebra.verified import InputError, VerifiedGroup
+from instruments import MAX_ORDER
 from instruments.spectra import Floats, Integers
 from model.network import Network
 from model.protocol import Model
@@ -50,6 +51,8 @@ class Subject:
 
     def _widths(self) -> dict[Site, int]:
         n = self.group.order
+        if n > MAX_ORDER:
+            raise InputError(f"the instruments read groups of order up to {MAX_ORDER}, not {n}")
         if n == 1:
             raise InputError("the trivial group leaves nothing to measure")
         if len(self.embedding) == n:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, Future, LocalCluster, wait
+from distributed.comm import get_address_host_port
 
 from algebra.verified import InputError
 
@@ -76,6 +77,7 @@ class Pool:
 
     def _connect(self, address: str) -> Client:
         try:
+            get_address_host_port(address)  # a client that fails on its address cannot be closed
             return self._stack.enter_context(Client(address, timeout=10, set_as_default=False))
         except (OSError, ValueError) as error:
             raise InputError(f"no dask scheduler answers at {address}: {error}") from error

@@ -11,6 +11,7 @@ import numpy as np
 
 from algebra import load_group
 from algebra.verified import InputError, VerifiedGroup
+from instruments import MAX_ORDER
 from model.run import seed_split
 from model.settings import SETTING_NAMES, Settings, require_known_keys, require_whole_number
 from study.cells import Cell
@@ -97,6 +98,8 @@ def _cells(entry: dict[str, Any], beside: Path | None) -> list[Request]:
     for text in _group_texts(entry):
         # A table file that a campaign file names is found beside that file, wherever the command is run.
         group = load_group(str(beside / text) if beside and os.path.isfile(beside / text) else text)
+        if group.order > MAX_ORDER:
+            raise InputError(f"a study takes groups of order up to {MAX_ORDER}, not {group.order}")
         if relabel:
             group = group.relabelled(np.random.default_rng(relabel).permutation(group.order))
         cell = with_seeds(Cell.of(group, settings, 1), entry.get("seeds", DEFAULT_SEEDS))

@@ -1,16 +1,17 @@
 """The commands of `python -m verify`. Each imports what it needs when it runs."""
 
 import json
+import os
 import re
 import sys
 from pathlib import Path
-from typing import TextIO
 
 import click
 
 from verify.commands import HELP, CleanErrors, Refusal, echo_json, echo_table, json_option, workers_option
 
 MAX_CERTIFICATE_BYTES = 2**28
+_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 def _orders(_context: click.Context, _option: click.Parameter, text: str | None) -> list[int]:
@@ -27,6 +28,14 @@ def _orders(_context: click.Context, _option: click.Parameter, text: str | None)
     return sorted(orders)
 
 
+def _require_spare(out: Path | None, texts: tuple[str, ...]) -> None:
+    if out and out.exists():
+        if not out.is_file():
+            raise Refusal(f"{out} is not an ordinary file")
+        if any(os.path.isfile(text) and out.samefile(text) for text in texts):
+            raise Refusal(f"that would overwrite {out}, which holds a group that you gave")
+
+
 @click.group(cls=CleanErrors, context_settings=HELP)
 def main() -> None:
     """Build finite groups, prove their representation theory, and certify pairs of them.
@@ -40,41 +49,42 @@ def main() -> None:
 @click.argument("text", metavar="GROUP")
 @click.option("--table", "--characters", is_flag=True, help="Add the exact character table.")
 @click.option("--subgroups", is_flag=True, help="Add counts of subgroups, and the least permutation degree.")
-@click.option("--cayley", type=click.File("w", lazy=True), metavar="FILE", help="Save the Cayley table as CSV.")
+@click.option("--cayley", type=_FILE, metavar="FILE", help="Save the Cayley table as CSV.")
 @json_option
-def group(text: str, table: bool, subgroups: bool, cayley: TextIO | None, as_json: bool) -> None:
+def group(text: str, table: bool, subgroups: bool, cayley: Path | None, as_json: bool) -> None:
     """Describe one group and its irreps."""
     from algebra import load_group
     from verify import description, printing
 
+    _require_spare(cayley, (text,))
     found = load_group(text)
     facts = description.describe(found)
     facts |= description.describe_subgroups(found) if subgroups else {}
     facts |= description.describe_table(found) if table else {}
     if cayley:
-        cayley.writelines(",".join(map(str, row)) + "\n" for row in found.table.tolist())
+        cayley.write_text("".join(",".join(map(str, row)) + "\n" for row in found.table.tolist()))
     (echo_json if as_json else printing.echo_group)(facts)
 
 
 @main.command()
-@click.argument("texts", metavar="GROUP GROUP", nargs=2)
+@click.argument("first", metavar="GROUP")
+@click.argument("second", metavar="GROUP")
 @click.option(
     "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=_FILE,
     metavar="CERTIFICATE",
     help="Save the certificate.",
 )
 @json_option
-def pair(texts: tuple[str, str], out: Path | None, as_json: bool) -> None:
+def pair(first: str, second: str, out: Path | None, as_json: bool) -> None:
     """Decide whether two groups are a matched pair. The status is 0 if they are, and 1 if not."""
     from algebra import load_group
     from verify.certificate import certify
     from verify.files import write_json
     from verify.printing import echo_pair
 
-    if out and out.exists() and any(Path(text[:255]).is_file() and out.samefile(text) for text in texts):
-        raise Refusal(f"--out would overwrite {out}, which holds one of the groups")
-    certificate = certify(*map(load_group, texts))
+    _require_spare(out, (first, second))
+    certificate = certify(load_group(first), load_group(second))
     if out:
         write_json(out, certificate)
     (echo_json if as_json else echo_pair)(certificate)

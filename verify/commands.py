@@ -1,7 +1,9 @@
 """What all our commands share: how they fail, how they print, and the options that they have in common."""
 
+import io
 import json
 import os
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -27,6 +29,8 @@ class CleanErrors(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # Our products are small, and we use the cores through processes: BLAS threads would only spin.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # a narrow encoding may lack our signs
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

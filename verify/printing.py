@@ -91,6 +91,6 @@ def echo_search(listed: Sequence["FoundPair"], counts: dict[str, int]) -> None:
         echo_table(["first", "second", "verdict", "published screen", "strict", "Brauer"], rows, wrap=False)
         click.echo()
     click.echo(
-        "{groups:,} groups. Pairs that share a character table: {same_table:,}; that pass the published screen: "
+        "Groups: {groups:,}. Pairs that share a character table: {same_table:,}; that pass the published screen: "
         "{published_screen:,}; matched: {matched:,}; strict: {strict:,}; Brauer: {brauer_pair:,}.".format(**counts)
     )

@@ -79,7 +79,7 @@ def bijection_lines(certificate: Record) -> list[str]:
     lines = []
     for part, names, key in (("classes", class_names, "class_orders"), ("irreps", irrep_names, "degrees")):
         ours, theirs = (names(certificate[side][key]) for side in "ab")
-        pairs = (f"{ours[place]}→{theirs[image]}" for place, image in enumerate(bijection[part]))
+        pairs = (f"{ours[place]}->{theirs[image]}" for place, image in enumerate(bijection[part]))
         lines.append(f"{part.capitalize()}: {' '.join(pairs)}")
     return lines
 

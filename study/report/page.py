@@ -118,6 +118,7 @@ def _records(frame: pd.DataFrame) -> list[Any]:
 def write_report(folder: StudyFolder) -> Path:
     tables, pairs = write_tables(folder)
     seeds, undefined = tables["seeds"], tables["undefined"]
+    waiting = seeds["analysed_epoch"].notna() & (seeds["outcome"] != "running")
     reasons = undefined.groupby("reason")[["cell", "measure"]].agg(lambda names: ", ".join(dict.fromkeys(names)))
     return write_page(
         folder.path,
@@ -130,6 +131,7 @@ def write_report(folder: StudyFolder) -> Path:
         tables=_cell_tables(folder, tables),
         certificates=list(map(_certificate, pairs)),
         undefined=(["Reason", "Cells", "Measures"], reasons.reset_index().to_numpy().tolist()),
+        unmeasured=sum(waiting & seeds["measured_by"].isna()),
         failures=_records(seeds[seeds["state"] == "failed"]),
         trained_by=sorted({x for names in seeds["trained_by"] for x in names.split("; ") if x}),
         measured_by=sorted(seeds["measured_by"].dropna().unique()),

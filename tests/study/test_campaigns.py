@@ -1,15 +1,17 @@
 """Whole commands on a small study that groks in a few hundred epochs."""
 
 import json
+import os
 import re
 import shutil
+from collections import deque
 
 import pandas as pd
 import pytest
 
 from model.checkpoints import sha256
 from study import tasks
-from study.cluster import Pool, TaskFailed
+from study.cluster import Pool, Task, TaskFailed, worker_pool
 from study.folder import StudyFolder
 from tests.helpers import invoke, invoke_json, refusal
 
@@ -213,6 +215,17 @@ def test_an_mlp_is_trained_and_read(tmp_path, calls):
     assert invoke_json("inspect", weights, "--group", "C23")["architecture"] == "MLP (quadratic)"
 
 
+def test_one_local_worker_takes_all_gpu_tasks():
+    processes = set()
+
+    def job():
+        processes.add((yield Task(os.getpid, (), on_gpu=True)))
+
+    with worker_pool(2, None) as pool:
+        pool.run(deque(job() for _ in range(6)))
+    assert len(processes) == 1
+
+
 def test_a_busy_folder_is_refused(study):
     with StudyFolder(study).locked():
         assert "busy" in refusal("run", "--out", study)
@@ -235,6 +248,7 @@ def test_a_dry_run_of_each_preset(tmp_path, preset, cells):
         ("groups = [S4]", "not valid TOML"),
         ("", "names no group"),
         ('group = "C2"', "too small"),
+        ('group = "D1026"', "up to 1024"),
     ],
 )
 def test_a_bad_campaign_file(tmp_path, text, cause):

@@ -202,3 +202,11 @@ def test_any_module_reads_as_the_same_network_does(tmp_path, circuit):
 
     saved = read_network(_save(tmp_path, module.state_dict()), 24)
     assert torch.allclose(saved.run().logits, network.run().logits, atol=1e-4)
+
+
+@pytest.mark.parametrize("zeroed", [names.W_E, names.W_IN, names.W_OUT, names.W_U])
+def test_a_degenerate_network_gets_reasons_and_no_nan(tmp_path, zeroed):
+    weights = untrained(group("A4")).network.weights
+    path = _save(tmp_path, weights | {zeroed: 0 * weights[zeroed]})
+    assert invoke_json("inspect", path, "--group", "A4", "--unfinished", "--out", tmp_path / "out")["undefined"]
+    invoke("inspect", path, "--group", "A4", "--unfinished")
