@@ -1,6 +1,6 @@
 """Find what a study folder lacks, and do it: train, measure, and audit each cell's published used set."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from functools import cache
 
@@ -42,30 +42,44 @@ class Campaign:
         self._folder, self._pool, self._display, self._device = folder, pool, display, device
         self._group = cache(folder.group)
         self._jobs: deque[Job] = deque()
+        self._open_jobs: Counter[Cell] = Counter()
+        self._measuring = True
         self.failures = 0
 
     def run(self, cells: Sequence[Cell], train: bool = True, measure: bool = True) -> None:
-        seeds = 0
+        seeds, self._measuring = 0, measure
         for cell in cells:
             untrained = [seed for seed in self._folder.seeds(cell) if train and needs_training(seed)]
             seeds += len(untrained)
-            if measure:
-                self._measure_first(seed for seed in self._folder.seeds(cell) if seed not in untrained)
             batches = [[seed] for seed in untrained] if self._device == "cpu" else [untrained]
-            self._jobs.extend(self._train(deque(batch), measure) for batch in batches if batch)
+            self._jobs.extend(self._counted(cell, self._train(deque(batch))) for batch in batches if batch)
+            self._measure_first(seed for seed in self._folder.seeds(cell) if seed not in untrained)
+            self._audit_if_complete(cell)
         self._display.expect_training(seeds)
         self._pool.run(self._jobs, expected=seeds)
-        if measure:
-            for used in (UsedSet(self._folder, cell) for cell in cells):
-                self._jobs.extend(self._audit(used, seed) for seed in used.unaudited())
-            self._pool.run(self._jobs)
+
+    def _counted(self, cell: Cell, job: Job) -> Job:
+        """A cell is audited as soon as its last job ends, so that an interrupted campaign leaves whole cells."""
+        self._open_jobs[cell] += 1
+
+        def counted() -> Job:
+            yield from job
+            self._open_jobs[cell] -= 1
+            self._audit_if_complete(cell)
+
+        return counted()
+
+    def _audit_if_complete(self, cell: Cell) -> None:
+        if self._measuring and not self._open_jobs[cell]:
+            used = UsedSet(self._folder, cell)
+            self._jobs.extendleft(self._audit(used, seed) for seed in used.unaudited())
 
     def _measure_first(self, seeds: Iterable[SeedFolder]) -> None:
-        jobs = [self._measure(seed) for seed in seeds if needs_measuring(seed)]
+        jobs = [self._counted(x.cell, self._measure(x)) for x in seeds if self._measuring and needs_measuring(x)]
         self._display.expect_measuring(len(jobs))
         self._jobs.extendleft(reversed(jobs))
 
-    def _train(self, waiting: deque[SeedFolder], measure: bool) -> Job:
+    def _train(self, waiting: deque[SeedFolder]) -> Job:
         """Train seeds of one cell side by side, as many as the device holds, and refill as they finish."""
         cell, device = waiting[0].cell, self._device
         group, on_gpu = self._group(cell), device == "cuda"
@@ -93,8 +107,7 @@ class Campaign:
                 manifest.trained_by = list(dict.fromkeys([*manifest.trained_by, trained.trainer]))
                 seed.save(run, manifest)
                 (self._display.training if run.running else self._display.trained)(seed, manifest)
-            if measure:
-                self._measure_first(seed for seed, run, _ in active if not run.running)
+            self._measure_first(seed for seed, run, _ in active if not run.running)
             active = [(seed, run, manifest) for seed, run, manifest in active if run.running]
 
     def _resumed(self, seed: SeedFolder) -> tuple[SeedFolder, Run, Manifest]:

@@ -21,7 +21,7 @@ class Cell:
 
     @classmethod
     def of(cls, group: VerifiedGroup, settings: Settings, seeds: int) -> "Cell":
-        name = "_".join([_group_name(group), f"w{settings.width}", *name_parts(changed_settings(settings, "width"))])
+        name = "_".join([_group_name(group), f"w{settings.width}", *_name_parts(changed_settings(settings, "width"))])
         return cls(name, group.label, group.hash, group.order, settings, seeds)
 
     @classmethod
@@ -42,7 +42,7 @@ def changed_settings(settings: Settings, *ignored: str) -> dict[str, Any]:
     return {key: value for key, value in asdict(settings).items() if value != default[key] and key not in ignored}
 
 
-def name_parts(changed: dict[str, Any]) -> list[str]:
+def _name_parts(changed: dict[str, Any]) -> list[str]:
     """Words for the settings that have them, and one hash for all the rest."""
     rest = dict(changed)
     parts = [rest.pop(key) for key in ("architecture", "embedding", "activation", "protocol") if key in rest]

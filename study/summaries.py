@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from model.settings import Settings
-from study.cells import Cell, changed_settings, name_parts
+from study.cells import Cell, changed_settings
 from study.records import Tables
 from study.statistics import Floats, bootstrap
 
@@ -43,7 +43,8 @@ def cell_summary(tables: Tables) -> pd.DataFrame:
 
 def arm_of(settings: Settings) -> str:
     """Cells that differ only in group, width or ceiling form one arm, and share a panel estimate."""
-    return "_".join(name_parts(changed_settings(settings, "width", "epochs"))) or "default"
+    changed = changed_settings(settings, "width", "epochs")
+    return ", ".join(f"{key} {value}" for key, value in changed.items()) or "default"
 
 
 def originals(cells: Sequence[Cell]) -> dict[Cell, Cell]:
