@@ -1,0 +1,67 @@
+"""Rebuild docs/findings.md, its figures and the study's tables from results/study: python -m results.findings
+
+The numbers come from the readings. The words around them are in findings.template.md, so read those again
+whenever the campaign has grown.
+"""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from study.folder import StudyFolder
+from study.published import published_figures
+from study.records import Tables
+from study.report import reading_figures
+from study.report.html import interval, number, svg
+from study.tables import write_tables
+
+RESULTS = Path(__file__).parent
+DOCS = RESULTS.parent / "docs"
+PAIR = ["64_74_w128", "64_80_w128"]
+
+
+class Figures:
+    """What the page may quote. A figure that does not exist is an error, never a blank."""
+
+    def __init__(self, folder: StudyFolder, tables: Tables) -> None:
+        self._cells = {cell.name: cell for cell in folder.cells()}
+        self._tables = tables
+
+    def row(self, table: str, **keys: str) -> Any:
+        frame = self._tables[table]
+        (found,) = frame[(frame[list(keys)] == list(keys.values())).all(axis=1)].to_dict("records")
+        return found
+
+    def _shown(self, found: Any, ends: bool, key: str = "value") -> str:
+        return interval(found[key], found["low"], found["high"]) if ends else number(found[key])
+
+    def cell(self, cell: str, measure: str, ends: bool = True) -> str:
+        return self._shown(self.row("cell_summary", cell=cell, measure=measure), ends)
+
+    def panel(self, measure: str, ends: bool = True) -> str:
+        return self._shown(self.row("panel", arm="default", measure=measure), ends)
+
+    def contrast(self, second: str, measure: str) -> str:
+        return self._shown(self.row("contrasts", second=second, measure=measure), True, "difference")
+
+    def published(self, cell: str, measure: str) -> str:
+        return number(published_figures(self._cells[cell])[measure])
+
+
+def main() -> None:
+    folder = StudyFolder(RESULTS / "study")
+    tables, _ = write_tables(folder)
+    pair = {name: table[table["cell"].isin(PAIR)] for name, table in tables.items() if "cell" in table}
+    (DOCS / "figures").mkdir(exist_ok=True)
+    for name, draw in (("retention", reading_figures.retention_curves), ("product", reading_figures.product_shares)):
+        (DOCS / "figures" / f"{name}.svg").write_bytes(svg(partial(draw, pair)) or b"")
+    text = (RESULTS / "findings.template.md").read_text(encoding="utf-8")
+    template = jinja2.Template(text, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
+    page = template.render(f=Figures(folder, tables), tables=tables, number=number, interval=interval)
+    (DOCS / "findings.md").write_text(page, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
