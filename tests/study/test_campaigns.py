@@ -155,7 +155,8 @@ def test_a_study_without_its_weights_is_done_and_can_grow(study, calls):
     invoke("report", study)
     pd.testing.assert_frame_equal(_values(study), before)
     invoke("run", "--out", study, "--seeds", 3, "--train-only")
-    assert calls == ["train_slice"]  # the third seed of S4
+    assert set(calls) == {"train_slice"}
+    assert [path.parent.name for path in study.glob("cells/*/*/*.safetensors")] == ["seed-002"]  # S4 had two
 
 
 def test_changed_settings_make_a_new_cell(study, calls, tmp_path):
