@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 
 from study.folder import StudyFolder
 from study.published import published_figures
@@ -20,6 +21,7 @@ from study.tables import write_tables
 RESULTS = Path(__file__).parent
 DOCS = RESULTS.parent / "docs"
 PAIR = ["64_74_w128", "64_80_w128"]
+COPY = "64_74-8ab6ec56_w128"
 
 
 class Figures:
@@ -28,6 +30,11 @@ class Figures:
     def __init__(self, folder: StudyFolder, tables: Tables) -> None:
         self._cells = {cell.name: cell for cell in folder.cells()}
         self._tables = tables
+        self._panel = {
+            name: published_figures(cell)
+            for name, cell in self._cells.items()
+            if name != COPY and cell.settings.protocol == "default"
+        }
 
     def row(self, table: str, **keys: str) -> Any:
         frame = self._tables[table]
@@ -48,6 +55,19 @@ class Figures:
 
     def published(self, cell: str, measure: str) -> str:
         return number(published_figures(self._cells[cell])[measure])
+
+    def beside(self, measure: str) -> str:
+        """Three table cells: how many panel cells both studies measured, and each study's median over them."""
+        summary = self._tables["cell_summary"]
+        ours = summary[summary["measure"] == measure].set_index("cell")["value"]
+        both = [(ours[c], theirs[measure]) for c, theirs in self._panel.items() if c in ours and measure in theirs]
+        return " | ".join([str(len(both)), *map(number, np.median(both, axis=0))])
+
+    def censored(self) -> str:
+        """How many of the panel's seeds never grokked, and how many the published rates predict."""
+        cells = self._tables["cells"].set_index("cell").loc[list(self._panel)]
+        expected = sum(cells["seeds"][c] * (1 - theirs["grokked_fraction"]) for c, theirs in self._panel.items())
+        return f"{cells['censored'].sum()} of {cells['seeds'].sum()}, where the published rates predict {expected:.0f}"
 
 
 def main() -> None:
