@@ -122,17 +122,18 @@ def campaign_rate(workers: int, epochs: int = 10_000) -> float:
 
 
 def main(parts: list[str]) -> None:
-    peak = peak_flops()
+    # Memory goes first: on Linux a child's peak starts from its parent's, which the plain networks inflate.
+    if "memory" in parts:
+        for text in ("216,106", "S6"):
+            script = f"import algebra, model.training as t; t.train(algebra.load_group({text!r}), t.Settings(epochs=3))"
+            print(f"Training ({text}) peaks at {timed_process([sys.executable, '-c', script])[1]:.0f} MB")
+    peak = peak_flops(repeats=300)  # enough to outlast a busy moment on a shared host
     print(f"Matrix-product peak: {peak / 1e9:.0f} GFLOP/s\n")
     print("| Case | Plain | Ours | Ratio | Of the peak |\n|---|---|---|---|---|")
     for text, settings in (case for part in parts for case in CASES.get(part, [])):
         compare(text, settings, peak)
     if "late" in parts:
         compare("64,74", Settings(), peak, after=20_000)
-    if "memory" in parts:
-        for text in ("216,106", "S6"):
-            script = f"import algebra, model.training as t; t.train(algebra.load_group({text!r}), t.Settings(epochs=3))"
-            print(f"Training ({text}) peaks at {timed_process([sys.executable, '-c', script])[1]:.0f} MB")
     if "workers" in parts:
         one, two = campaign_rate(1), campaign_rate(2)
         print(f"\nSeed-epochs a second on (64,74): {one:.0f} with one worker, {two:.0f} with two ({two / one:.2f}×)")
