@@ -16,25 +16,22 @@ from study.published import published_figures
 from study.records import Tables
 from study.report import reading_figures
 from study.report.html import interval, number, svg
+from study.summaries import panel_cells
 from study.tables import write_tables
 
 RESULTS = Path(__file__).parent
 DOCS = RESULTS.parent / "docs"
 PAIR = ["64_74_w128", "64_80_w128"]
-COPY = "64_74-8ab6ec56_w128"
 
 
 class Figures:
     """What the page may quote. A figure that does not exist is an error, never a blank."""
 
     def __init__(self, folder: StudyFolder, tables: Tables) -> None:
-        self._cells = {cell.name: cell for cell in folder.cells()}
+        cells = folder.cells()
+        self._published = {cell.name: published_figures(cell) for cell in cells}
+        self._panel = panel_cells(cells)["default"]
         self._tables = tables
-        self._panel = {
-            name: published_figures(cell)
-            for name, cell in self._cells.items()
-            if name != COPY and cell.settings.protocol == "default"
-        }
 
     def row(self, table: str, **keys: str) -> Any:
         frame = self._tables[table]
@@ -54,19 +51,20 @@ class Figures:
         return self._shown(self.row("contrasts", second=second, measure=measure), True, "difference")
 
     def published(self, cell: str, measure: str) -> str:
-        return number(published_figures(self._cells[cell])[measure])
+        return number(self._published[cell][measure])
 
     def beside(self, measure: str) -> str:
         """Three table cells: how many panel cells both studies measured, and each study's median over them."""
         summary = self._tables["cell_summary"]
         ours = summary[summary["measure"] == measure].set_index("cell")["value"]
-        both = [(ours[c], theirs[measure]) for c, theirs in self._panel.items() if c in ours and measure in theirs]
+        shared = [c for c in self._panel if c in ours and measure in self._published[c]]
+        both = [(ours[c], self._published[c][measure]) for c in shared]
         return " | ".join([str(len(both)), *map(number, np.median(both, axis=0))])
 
     def censored(self) -> str:
         """How many of the panel's seeds never grokked, and how many the published rates predict."""
-        cells = self._tables["cells"].set_index("cell").loc[list(self._panel)]
-        expected = sum(cells["seeds"][c] * (1 - theirs["grokked_fraction"]) for c, theirs in self._panel.items())
+        cells = self._tables["cells"].set_index("cell").loc[self._panel]
+        expected = sum(cells["seeds"][c] * (1 - self._published[c]["grokked_fraction"]) for c in self._panel)
         return f"{cells['censored'].sum()} of {cells['seeds'].sum()}, where the published rates predict {expected:.0f}"
 
 
