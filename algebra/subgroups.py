@@ -8,7 +8,7 @@ import numpy as np
 from algebra.arrays import Integers, Mask, positions, row_keys
 from algebra.errors import WorkLimit
 from algebra.group import Group
-from algebra.polycyclic import Series, digits, find_series, generator_places
+from algebra.presentations.polycyclic import Series, digits, find_series, generator_places
 
 # Every group of order up to 256 is within both limits. The widest, C2^8, has 417,199 subgroups.
 MAX_CELLS = 2**27  # subgroups × order

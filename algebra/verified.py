@@ -7,10 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from algebra import entries
 from algebra.arrays import Integers, Mask, masks_of, read_only
-from algebra.cache import Arrays, entry_path, read_entry, write_entry
-from algebra.entries import Identity
 from algebra.errors import InputError, WorkLimit, require_small
 from algebra.faithful import cheapest_faithful, normal_subgroups
 from algebra.group import Group
@@ -20,6 +17,9 @@ from algebra.laws.axioms import check_axioms
 from algebra.laws.subgroups import check_subgroups
 from algebra.smallgroups.catalogue import GroupId, small_group
 from algebra.smallgroups.identify import identify
+from algebra.store import entries
+from algebra.store.cache import Arrays, entry_path, read_entry, write_entry
+from algebra.store.entries import Identity
 from algebra.subgroups import Subgroups, find_subgroups
 
 if TYPE_CHECKING:

@@ -17,8 +17,8 @@ import numpy as np
 from algebra.faithful import normal_subgroups
 from algebra.numbers import factorise
 from algebra.verified import VerifiedGroup, catalogue_group
+from cli_shared.parallel import run_jobs
 from verify.description import describe
-from verify.parallel import run_jobs
 from verify.search import FoundPair, search
 
 

@@ -8,10 +8,10 @@ import time
 
 from algebra import load_group
 from instruments import battery
-from model.run import Run, seed_split
 from model.settings import Settings
-from model.training import advance, network_from_flat, one_core
-from study.tasks import measure_seed
+from model.training.loop import advance, network_from_flat, one_core
+from model.training.run import Run, seed_split
+from study.running.tasks import measure_seed
 
 GROUPS = ("64,74", "64,267", "216,177")  # the last two have more quotients than are ever tested
 # Fitted to nearly the whole table, a network is also accurate on the default split's test pairs.

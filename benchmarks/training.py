@@ -20,10 +20,10 @@ from torch.nn.functional import cross_entropy
 from algebra import load_group
 from benchmarks.algebra import timed_process
 from benchmarks.plain import mlp_logits, transformer_logits
-from model.cost import peak_flops, step_flops
-from model.run import Run, seed_split
+from model.engines.cost import peak_flops, step_flops
 from model.settings import Settings
-from model.training import advance, one_core
+from model.training.loop import advance, one_core
+from model.training.run import Run, seed_split
 from model.weights import named, weight_shapes
 
 TURNS, TURN_SECONDS = 3, 1.0
@@ -125,7 +125,9 @@ def main(parts: list[str]) -> None:
     # Memory goes first: on Linux a child's peak starts from its parent's, which the plain networks inflate.
     if "memory" in parts:
         for text in ("216,106", "S6"):
-            script = f"import algebra, model.training as t; t.train(algebra.load_group({text!r}), t.Settings(epochs=3))"
+            script = (
+                f"import algebra, model.training.loop as t; t.train(algebra.load_group({text!r}), t.Settings(epochs=3))"
+            )
             print(f"Training ({text}) peaks at {timed_process([sys.executable, '-c', script])[1]:.0f} MB")
     peak = peak_flops(repeats=300)  # enough to outlast a busy moment on a shared host
     print(f"Matrix-product peak: {peak / 1e9:.0f} GFLOP/s\n")

@@ -3,24 +3,24 @@
 from collections.abc import Sequence
 
 from algebra.verified import VerifiedGroup
-from instruments.ablation import block_ablation
-from instruments.accounts import accounts
-from instruments.cell import used_set
-from instruments.cosets import coset_concentration, subgroup_ablation
-from instruments.dimension import dimension
-from instruments.fourier import key_losses
+from instruments.core.readings import Readings, combine
+from instruments.core.subject import Subject
+from instruments.embedding.ablation import block_ablation
+from instruments.embedding.dimension import dimension
+from instruments.embedding.power_maps import power_maps
+from instruments.embedding.quotients import quotient_coordinates
+from instruments.embedding.sufficiency import minimal_set, retention, used_set_audit
+from instruments.neurons.accounts import accounts
+from instruments.neurons.cosets import coset_concentration, subgroup_ablation
+from instruments.neurons.purity import neuron_purity
 from instruments.occupancy import occupancy, occupied_set, top_block_share
-from instruments.power_maps import power_maps
-from instruments.product import product_share
-from instruments.product_fits import product_fits
-from instruments.purity import neuron_purity
-from instruments.quotients import quotient_coordinates
-from instruments.readings import Readings, combine
-from instruments.readout import readout
-from instruments.subject import Subject
-from instruments.sufficiency import minimal_set, retention, used_set_audit
+from instruments.product.fourier import key_losses
+from instruments.product.readout import readout
+from instruments.product.share import product_share
+from instruments.published.cell import used_set
+from instruments.published.product_fits import product_fits
 from model.protocol import Model
-from model.split import Split
+from model.training.split import Split
 
 CALIBRATED = (
     occupied_set,

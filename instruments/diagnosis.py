@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from algebra.verified import InputError, VerifiedGroup, group_from_table
-from instruments.spectra import Integers
-from instruments.subject import Subject
+from instruments.core.spectra import Integers
+from instruments.core.subject import Subject
 from model.network import Network
 from model.protocol import Model
-from model.split import Split
+from model.training.split import Split
 
 ACCURATE, MEMORISED = 0.9, 0.99
 _TRIPLES = 20_000

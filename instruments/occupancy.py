@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from algebra.verified import VerifiedGroup
-from instruments.cell import total_variation
-from instruments.readings import PUBLISHED, Readings, rows
-from instruments.spectra import ENERGY_FLOOR, Floats, block_energies, ranks, ratio, sum_by_block
-from instruments.subject import Subject, instrument
+from instruments.core.readings import PUBLISHED, Readings, rows
+from instruments.core.spectra import ENERGY_FLOOR, Floats, block_energies, ranks, ratio, sum_by_block
+from instruments.core.subject import Subject, instrument
+from instruments.published.cell import total_variation
 from model.network import MLP
 
 OCCUPIED_ENERGY = 0.95

@@ -11,13 +11,13 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from study.folder import StudyFolder
-from study.published import published_figures
-from study.records import Tables
+from study.analysis.records import Tables
+from study.analysis.summaries import panel_cells
+from study.analysis.tables import write_tables
+from study.replication.published import published_figures
 from study.report import reading_figures
 from study.report.html import interval, number, svg
-from study.summaries import panel_cells
-from study.tables import write_tables
+from study.store.folder import StudyFolder
 
 RESULTS = Path(__file__).parent
 DOCS = RESULTS.parent / "docs"

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from algebra import load_group
 from algebra.smallgroups.catalogue import group_count
-from study.console import main
+from irrepscope.console import main
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests/data"

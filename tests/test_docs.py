@@ -7,7 +7,7 @@ import pytest
 
 from model.settings import SETTING_NAMES
 from study.calibration import markdown_table
-from study.config import requested_cells
+from study.plan.config import requested_cells
 from tests.helpers import ROOT, invoke
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

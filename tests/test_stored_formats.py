@@ -5,7 +5,8 @@ import shutil
 import pandas as pd
 import pytest
 
-from algebra import entries, load_group
+from algebra import load_group
+from algebra.store import entries
 from tests.helpers import DATA, invoke, invoke_json
 
 

@@ -7,7 +7,7 @@ trap 'rm -rf "$work"' EXIT
 
 # From a copy, so that no stale build folder can supply a file that the packaging has left out.
 mkdir "$work/source"
-cp -R pyproject.toml README.md LICENSE algebra instruments model study verify "$work/source"
+cp -R pyproject.toml README.md LICENSE algebra cli_shared instruments irrepscope model study verify "$work/source"
 "$1" -m pip wheel --quiet --no-deps --wheel-dir "$work" "$work/source"
 "$1" -m venv "$work/env"
 "$work/env/bin/pip" install --quiet --no-deps "$work"/irrepscope-*.whl

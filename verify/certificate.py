@@ -1,9 +1,9 @@
 """A comparison of two groups, written down with all that is needed to check it. docs/certificates.md has the format."""
 
-from algebra.invariants import Profile, element_order_counts, tensor_rank_bounds
-from algebra.isomorphism import find_isomorphism
-from algebra.pairs import Bijection, Comparison
-from algebra.presentation import shortest_words
+from algebra.comparison.invariants import Profile, element_order_counts, tensor_rank_bounds
+from algebra.comparison.isomorphism import find_isomorphism
+from algebra.comparison.pairs import Bijection, Comparison
+from algebra.presentations.presentation import shortest_words
 from algebra.verified import VerifiedGroup
 from verify import FORMAT
 from verify.description import Record, class_orders, presented

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from verify.commands import HELP, CleanErrors, Refusal, echo_json, echo_table, json_option, workers_option
+from cli_shared.commands import HELP, CleanErrors, Refusal, echo_json, echo_table, json_option, workers_option
 
 MAX_CERTIFICATE_BYTES = 2**28
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -79,8 +79,8 @@ def group(text: str, table: bool, subgroups: bool, cayley: Path | None, as_json:
 def pair(first: str, second: str, out: Path | None, as_json: bool) -> None:
     """Decide whether two groups are a matched pair. The status is 0 if they are, and 1 if not."""
     from algebra import load_group
+    from cli_shared.files import write_json
     from verify.certificate import certify
-    from verify.files import write_json
     from verify.printing import echo_pair
 
     _require_spare(out, (first, second))
@@ -172,8 +172,8 @@ def cache() -> None:
 @workers_option
 def build(texts: tuple[str, ...], panel: bool, orders: list[int], subgroups: bool, workers: int | None) -> None:
     """Build and verify groups ahead of their use."""
-    from algebra.cache import cache_folder
     from algebra.smallgroups.catalogue import PANEL, group_count
+    from algebra.store.cache import cache_folder
     from verify import upkeep
 
     ids = [*PANEL * panel, *((order, 1 + index) for order in orders for index in range(group_count(order)))]
@@ -190,7 +190,7 @@ def build(texts: tuple[str, ...], panel: bool, orders: list[int], subgroups: boo
 @json_option
 def list_entries(as_json: bool) -> None:
     """List the cached groups."""
-    from algebra.cache import cache_folder
+    from algebra.store.cache import cache_folder
     from verify.upkeep import listing
 
     rows = listing()

@@ -4,10 +4,10 @@ from math import gcd
 from typing import Any
 
 from algebra.characters import CharacterTable, irrep_names
+from algebra.comparison.invariants import element_order_counts, least_permutation_degree, tensor_rank_bounds
 from algebra.group import Group
-from algebra.invariants import element_order_counts, least_permutation_degree, tensor_rank_bounds
-from algebra.presentation import Presentation
-from algebra.presenting import find_presentation
+from algebra.presentations.presentation import Presentation
+from algebra.presentations.presenting import find_presentation
 from algebra.smallgroups import catalogue
 from algebra.verified import VerifiedGroup
 

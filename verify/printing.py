@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from cli_shared.commands import echo_table
 from verify import summary
-from verify.commands import echo_table
 from verify.description import Record
 
 if TYPE_CHECKING:

@@ -13,17 +13,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algebra.cache import entry_path, read_entry, write_entry
 from algebra.characters import character_table
+from algebra.comparison.invariants import Profile
+from algebra.comparison.pairs import VERDICTS, Comparison
 from algebra.group import Group
-from algebra.invariants import Profile
 from algebra.laws.axioms import check_axioms
 from algebra.laws.characters import check_characters
 from algebra.laws.subgroups import check_subgroups
-from algebra.pairs import VERDICTS, Comparison
 from algebra.smallgroups.catalogue import GroupId, group_count, quick_table
+from algebra.store.cache import entry_path, read_entry, write_entry
 from algebra.subgroups import Subgroups, find_subgroups
-from verify.parallel import run_jobs
+from cli_shared.parallel import run_jobs
 
 _VERSION = 1  # raised whenever fingerprints, jobs or verdicts change
 _SORTED_AT_ONCE, _COMPARED_AT_ONCE = 64, 24  # groups in one job

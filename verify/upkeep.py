@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algebra import entries, load_group
-from algebra.cache import cache_folder, entry_path, read_entry
+from algebra import load_group
 from algebra.errors import BrokenLaw, InputError
 from algebra.group import Group
 from algebra.laws.subgroups import check_subgroups
-from verify.parallel import run_jobs
+from algebra.store import entries
+from algebra.store.cache import cache_folder, entry_path, read_entry
+from cli_shared.parallel import run_jobs
 
 _GROUPS_AT_ONCE = 8
 _ABANDONED_AFTER = 3600  # seconds, for a temporary file

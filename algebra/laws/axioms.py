@@ -7,7 +7,7 @@ import numpy as np
 from algebra.arrays import Integers
 from algebra.errors import BrokenLaw
 from algebra.group import Group
-from algebra.presentation import Presentation, evaluate
+from algebra.presentations.presentation import Presentation, evaluate
 
 
 def check_axioms(group: Group, labels: Sequence[object] | None = None) -> None:

@@ -64,8 +64,8 @@ def _from_text(text: str) -> VerifiedGroup:
     if (generators := permutations.parse_permutations(short)) is not None:
         return _catalogued(permutations.permutation_table(generators))
     if _PRESENTATION.search(short) or short.startswith("<"):
-        from algebra.enumeration import enumerate_group
         from algebra.notation.presentations import parse_presentation
+        from algebra.presentations.enumeration import enumerate_group
 
         return _catalogued(enumerate_group(parse_presentation(short))[0])
     table = names.named_table(short)

@@ -4,7 +4,7 @@ import re
 
 from algebra.errors import InputError, excerpt
 from algebra.notation.words import parse_relations
-from algebra.presentation import Presentation
+from algebra.presentations.presentation import Presentation
 
 MAX_GENERATORS = 64
 

@@ -9,7 +9,7 @@ from typing import Any
 from lark import Lark, Token, UnexpectedInput
 
 from algebra.errors import InputError, WorkLimit, excerpt
-from algebra.presentation import Word, inverse, reduced
+from algebra.presentations.presentation import Word, inverse, reduced
 
 MAX_LETTERS = 3_000_000  # written out in all, with the words that stand inside others counted again
 

@@ -13,11 +13,11 @@ from zipfile import ZipFile
 import numpy as np
 
 from algebra.arrays import Integers
-from algebra.enumeration import enumerate_group
 from algebra.errors import InputError
 from algebra.group import Group
-from algebra.polycyclic import Tower, digits, generator_places, tower_presentation, tower_table
-from algebra.presentation import Presentation
+from algebra.presentations.enumeration import enumerate_group
+from algebra.presentations.polycyclic import Tower, digits, generator_places, tower_presentation, tower_table
+from algebra.presentations.presentation import Presentation
 from algebra.smallgroups import LARGEST_ORDER
 
 GroupId = tuple[int, int]

@@ -3,9 +3,9 @@
 import numpy as np
 
 from algebra.arrays import Integers
+from algebra.comparison.isomorphism import GroupStructure
+from algebra.comparison.matching import find_match
 from algebra.group import Group
-from algebra.isomorphism import GroupStructure
-from algebra.matching import find_match
 from algebra.smallgroups.catalogue import GroupId, group_count, quick_table, small_group
 
 LARGEST_IDENTIFIED = 255  # order 256 alone has eight times as many groups as all below it

@@ -11,8 +11,8 @@ from model.network import Network
 from model.planted.circuit import Circuit, to_transformer
 from model.planted.routes import coset_circuit, frequency_blocks, irrep_circuit, power_circuit
 from model.settings import Settings
-from model.split import Split, draw_split
-from model.training import network_from_flat, train
+from model.training.loop import network_from_flat, train
+from model.training.split import Split, draw_split
 from model.weights import initial_weights
 
 

@@ -11,9 +11,9 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
+from cli_shared.files import write_atomically
 from study.calibration import stored_table
-from study.version import code_version
-from verify.files import write_atomically
+from study.store.version import code_version
 
 _STYLE: Any = {
     "font.size": 8.5,

@@ -9,12 +9,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from study.inspection import HEADLINES
+from cli_shared.files import write_json
+from study.analysis.tables import write_csv
+from study.inspection.summary import HEADLINES
 from study.report import reading_figures
 from study.report.html import write_page
 from study.report.layout import BLUE, GREY, ORANGE, Grid, key
-from study.tables import write_csv
-from verify.files import write_json
 
 _TABLES = ("blocks", "neurons", "subgroups", "accounts", "quotients", "retention_curve")
 

@@ -10,14 +10,14 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from study.claims import CLAIMS
-from study.contrasts import READINGS, Pair
-from study.folder import StudyFolder
-from study.published import published_figures
-from study.records import Tables
+from study.analysis.contrasts import READINGS, Pair
+from study.analysis.records import Tables
+from study.analysis.tables import certificate_name, write_tables
+from study.replication.claims import CLAIMS
+from study.replication.published import published_figures
 from study.report import reading_figures, training_figures
 from study.report.html import interval, number, write_page
-from study.tables import certificate_name, write_tables
+from study.store.folder import StudyFolder
 from verify import summary
 
 FIGURES: dict[str, Callable[[Tables], Figure | None]] = {

@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from study.contrasts import QUESTIONS, READINGS
-from study.records import MEMORISED, Tables
+from study.analysis.contrasts import QUESTIONS, READINGS
+from study.analysis.records import MEMORISED, Tables
 from study.report.layout import BLUE, GREEN, GREY, ORANGE, PINK, SKY, WIDTH, Grid, key, log_ticks
 from study.report.training_figures import seed_lines
 

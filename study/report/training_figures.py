@@ -8,7 +8,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from study.records import Tables
+from study.analysis.records import Tables
 from study.report.layout import BLUE, GREY, ORANGE, Grid, key, log_ticks
 
 _DECADES = [10**power for power in range(8)]

@@ -6,7 +6,7 @@ import pytest
 
 from algebra.smallgroups.catalogue import group_count
 from benchmarks.agreement import mismatches
-from model.split import draw_split
+from model.training.split import draw_split
 from tests.helpers import DATA, group, invoke_json
 
 

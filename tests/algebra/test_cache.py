@@ -9,7 +9,8 @@ import h5py
 import numpy as np
 import pytest
 
-from algebra import cache, entries, load_group
+from algebra import load_group
+from algebra.store import cache, entries
 from tests.helpers import ROOT, invoke, invoke_json, refusal
 
 

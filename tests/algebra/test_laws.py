@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from algebra import entries, load_group
+from algebra import load_group
 from algebra.errors import BrokenLaw
 from algebra.group import Group
 from algebra.irreps.monomial import Monomial
@@ -14,6 +14,7 @@ from algebra.laws.characters import check_characters
 from algebra.laws.irreps import check_blocks, check_irreps
 from algebra.laws.subgroups import check_subgroups
 from algebra.smallgroups.catalogue import presentation
+from algebra.store import entries
 from tests.helpers import group
 
 

@@ -8,17 +8,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from algebra import InputError, load_group
-from algebra.enumeration import enumerate_group
+from algebra.comparison.isomorphism import find_isomorphism
 from algebra.errors import WorkLimit
 from algebra.group import Group
-from algebra.isomorphism import find_isomorphism
 from algebra.notation.names import named_table
 from algebra.notation.permutations import parse_permutations
 from algebra.notation.presentations import parse_presentation
 from algebra.notation.tables import parse_table
 from algebra.notation.text import plain
-from algebra.presentation import reduced
-from algebra.presenting import find_presentation
+from algebra.presentations.enumeration import enumerate_group
+from algebra.presentations.presentation import reduced
+from algebra.presentations.presenting import find_presentation
 from algebra.smallgroups.catalogue import presentation
 from tests.helpers import group, groups, ids
 

@@ -9,13 +9,13 @@ import torch
 
 from algebra import InputError
 from instruments import battery
-from instruments.ablation import block_ablation
-from instruments.cosets import coset_concentration, subgroup_ablation
-from instruments.fourier import key_losses
+from instruments.embedding.ablation import block_ablation
+from instruments.embedding.power_maps import power_maps
+from instruments.embedding.quotients import quotient_coordinates
+from instruments.neurons.cosets import coset_concentration, subgroup_ablation
 from instruments.occupancy import occupied_set
-from instruments.power_maps import power_maps
-from instruments.product import product_share
-from instruments.quotients import quotient_coordinates
+from instruments.product.fourier import key_losses
+from instruments.product.share import product_share
 from model.network import W_E, W_U, Transformer
 from model.planted import coset_circuit, fourier_circuit, irrep_circuit, power_circuit, to_mlp, to_transformer
 from model.planted.controls import CONTROLS, untrained

@@ -8,22 +8,23 @@ import pytest
 import torch
 from scipy.special import log_softmax
 
-from instruments import battery, subject
-from instruments.ablation import block_ablation
-from instruments.cell import pooled_occupancy, used_set
-from instruments.cosets import concentrations, partitions
-from instruments.dimension import dimension
-from instruments.fourier import key_losses
+from instruments import battery
+from instruments.core import subject
+from instruments.core.subject import Subject
+from instruments.embedding.ablation import block_ablation
+from instruments.embedding.dimension import dimension
+from instruments.embedding.power_maps import power_maps
+from instruments.embedding.quotients import quotient_coordinates, quotient_key
+from instruments.embedding.sufficiency import retention, used_set_audit
+from instruments.neurons.cosets import concentrations, partitions
 from instruments.occupancy import occupancy, occupied_set
-from instruments.power_maps import power_maps
-from instruments.product import product_share
-from instruments.product_fits import product_fits
-from instruments.quotients import quotient_coordinates, quotient_key
-from instruments.readout import readout
-from instruments.subject import Subject
-from instruments.sufficiency import retention, used_set_audit
+from instruments.product.fourier import key_losses
+from instruments.product.readout import readout
+from instruments.product.share import product_share
+from instruments.published.cell import pooled_occupancy, used_set
+from instruments.published.product_fits import product_fits
 from model.settings import Settings
-from model.training import train
+from model.training.loop import train
 from tests.helpers import group
 
 

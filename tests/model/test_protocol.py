@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from algebra import InputError
-from model.checkpoints import DamagedCheckpoint, decode_run, encode_run
-from model.run import Run, Scores
 from model.settings import Settings
-from model.split import draw_split
-from model.training import advance, train
+from model.training.checkpoints import DamagedCheckpoint, decode_run, encode_run
+from model.training.loop import advance, train
+from model.training.run import Run, Scores
+from model.training.split import draw_split
 from tests.helpers import group, groups
 
 SMALL = Settings(width=16, epochs=130)

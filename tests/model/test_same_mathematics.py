@@ -15,9 +15,9 @@ from torch.nn.functional import cross_entropy
 from benchmarks.plain import mlp_logits, transformer_logits
 from model import weights as names
 from model.network import Transformer, build_network
-from model.run import Run, seed_split
 from model.settings import Settings
-from model.training import advance
+from model.training.loop import advance
+from model.training.run import Run, seed_split
 from model.weights import named, weight_shapes
 from tests.helpers import ROOT, group, groups
 

@@ -9,10 +9,10 @@ from collections import deque
 import pandas as pd
 import pytest
 
-from model.checkpoints import sha256
-from study import tasks
-from study.cluster import Pool, Task, TaskFailed, worker_pool
-from study.folder import StudyFolder
+from model.training.checkpoints import sha256
+from study.running import tasks
+from study.running.cluster import Pool, Task, TaskFailed, worker_pool
+from study.store.folder import StudyFolder
 from tests.helpers import invoke, invoke_json, refusal
 
 pytestmark = pytest.mark.xdist_group("campaigns")
@@ -202,7 +202,7 @@ def test_a_diverging_seed_is_recorded(tmp_path, calls):
 
 
 def test_the_batched_device_refills_its_batch(tmp_path, calls, monkeypatch):
-    monkeypatch.setattr("model.batched.batch_capacity", lambda *_: 2)
+    monkeypatch.setattr("model.engines.batched.batch_capacity", lambda *_: 2)
     invoke("run", "S4", "--epochs", 20, "--width", 16, "--device", "cpu-batched", "--out", tmp_path, "--train-only")
     assert calls.count("train_slice") == 2 and invoke_json("status", tmp_path)["cells"][0]["censored"] == 3
 

@@ -10,16 +10,16 @@ from torch import nn
 from algebra import InputError, load_group
 from instruments import battery
 from instruments.occupancy import occupied_set
-from instruments.readout import readout
+from instruments.product.readout import readout
 from model import weights as names
 from model.importing import read_network
 from model.planted import coset_circuit, irrep_circuit, to_mlp, to_transformer
 from model.planted.controls import untrained
 from model.protocol import ModuleModel
 from model.settings import Settings
-from model.split import draw_split
-from model.training import train
-from study.training_pairs import read_split
+from model.training.loop import train
+from model.training.split import draw_split
+from study.inspection.training_pairs import read_split
 from tests.helpers import group, invoke, invoke_json, refusal
 
 OUTSIDE = ["A5_T_seed1", "C113_T_seed1", "D59_T_seed1", "D61_MLP_seed1", "S5_MLP_seed1", "S5_T_seed1"]

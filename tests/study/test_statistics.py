@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from study.statistics import bootstrap, censored_sign_p, q_values, resolvable, sign_flip_p
+from study.analysis.statistics import bootstrap, censored_sign_p, q_values, resolvable, sign_flip_p
 
 
 @pytest.mark.parametrize(("count", "median", "least"), [(50, False, 0.92), (28, True, 0.91), (5, False, 0.8)])

@@ -12,10 +12,10 @@ from functools import cache
 import psutil
 import pytest
 
-from model.checkpoints import encode_weights
-from model.run import Run
 from model.settings import Settings
-from model.training import advance
+from model.training.checkpoints import encode_weights
+from model.training.loop import advance
+from model.training.run import Run
 from tests.helpers import ROOT, group, invoke_json
 
 pytestmark = [pytest.mark.skipif(os.name != "posix", reason="needs signals"), pytest.mark.xdist_group("survival")]
@@ -23,7 +23,7 @@ pytestmark = [pytest.mark.skipif(os.name != "posix", reason="needs signals"), py
 SETTINGS = Settings(width=16, epochs=12_000)
 # The command itself, with slices short enough for a run of a few seconds to be saved many times.
 COMMAND = (
-    "import study.campaign as campaign, study.cli\n"
+    "import study.running.campaign as campaign, study.cli\n"
     "campaign.FIRST_SLICE = campaign.SHORTEST_SLICE = campaign.LONGEST_SLICE = 0.15\n"
     "study.cli.main()"
 )

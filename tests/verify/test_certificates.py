@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from algebra.pairs import Comparison
+from algebra.comparison.pairs import Comparison
 from tests.helpers import group, invoke, refusal
 from verify.certificate import certify
 from verify.checker.claims import FalseClaim
@@ -33,8 +33,8 @@ def _certificate(first="64,74", second="64,80"):
 )
 def test_a_true_certificate_passes_without_the_cache(pair, monkeypatch):
     certificate = _certificate(*pair)
-    monkeypatch.setattr("algebra.cache.entry_path", None)
-    monkeypatch.setattr("algebra.matching._extend", None)
+    monkeypatch.setattr("algebra.store.cache.entry_path", None)
+    monkeypatch.setattr("algebra.comparison.matching._extend", None)
     assert check_certificate(copy.deepcopy(certificate)) == certificate
 
 

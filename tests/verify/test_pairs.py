@@ -6,10 +6,10 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from algebra.invariants import Profile
-from algebra.isomorphism import GroupStructure, find_isomorphism
-from algebra.matching import find_match
-from algebra.pairs import Comparison
+from algebra.comparison.invariants import Profile
+from algebra.comparison.isomorphism import GroupStructure, find_isomorphism
+from algebra.comparison.matching import find_match
+from algebra.comparison.pairs import Comparison
 from benchmarks.agreement import screen_lists
 from tests.helpers import DATA, ROOT, group, invoke, invoke_json, refusal
 from verify import search as searching

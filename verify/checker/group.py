@@ -8,14 +8,14 @@ import sympy
 
 from algebra.arrays import Integers
 from algebra.characters import CharacterTable
-from algebra.enumeration import MAX_STEPS, enumerate_group
+from algebra.comparison.invariants import element_order_counts, least_permutation_degree, tensor_rank_bounds
 from algebra.faithful import cheapest_faithful
 from algebra.group import Group
-from algebra.invariants import element_order_counts, least_permutation_degree, tensor_rank_bounds
 from algebra.laws.axioms import check_axioms, check_relators
 from algebra.laws.characters import check_characters
 from algebra.notation.words import parse_relations
-from algebra.presentation import Presentation, Word, evaluate
+from algebra.presentations.enumeration import MAX_STEPS, enumerate_group
+from algebra.presentations.presentation import Presentation, Word, evaluate
 from algebra.smallgroups import catalogue
 from algebra.subgroups import subgroups_by_joins
 from verify.checker.claims import reading, require, whole_numbers

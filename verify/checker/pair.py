@@ -6,7 +6,7 @@ import numpy as np
 
 from algebra.errors import InputError
 from algebra.laws.axioms import check_relators
-from algebra.presentation import evaluate
+from algebra.presentations.presentation import evaluate
 from verify import FORMAT
 from verify.checker.claims import reading, require, require_equal, whole_numbers
 from verify.checker.group import Record, StatedGroup

@@ -1,0 +1,1 @@
+"""What two groups share: isomorphisms, table bijections and invariants."""

@@ -1,0 +1,1 @@
+"""From generators and relators to a Cayley table, and back."""

@@ -1,0 +1,1 @@
+"""What every instrument is built from."""

@@ -1,0 +1,1 @@
+"""Which parts of the embedding does the network need?"""

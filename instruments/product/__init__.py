@@ -1,0 +1,1 @@
+"""Where does the product form, and how do the logits read it?"""

@@ -1,0 +1,1 @@
+"""Three ways to make the same AdamW step."""

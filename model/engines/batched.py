@@ -1,0 +1,136 @@
+"""Many seeds of one cell as one batch of torch operations: the path for a GPU."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.functional import softplus
+from torch.optim.adamw import adamw
+
+from algebra.verified import InputError
+from model.engines.interface import Evaluation
+from model.network import build_network
+from model.settings import ADAM_EPSILON, Settings
+from model.training.run import Run, Scores
+from model.training.split import Split
+from model.weights import named, parameter_count, weight_shapes
+
+_CPU_BATCH_BYTES = 2**30
+
+
+class BatchedEngine:
+    """Each step runs the whole table, and masks pick out each seed's own training and test pairs."""
+
+    def __init__(
+        self, runs: Sequence[Run], splits: Sequence[Split], labels: NDArray[np.integer], device: torch.device
+    ) -> None:
+        self._runs, self._settings = runs, runs[0].settings
+        self._shapes = weight_shapes(self._settings, len(labels))
+        states = [(run.weights, run.first_moment, run.second_moment) for run in runs]
+        self._state = torch.tensor(np.stack(states, axis=1), device=device)  # [3, seed, parameter]
+        self._epochs = torch.tensor([run.progress.epoch for run in runs], dtype=torch.float32, device=device)
+        self._gradient = torch.zeros_like(self._state[0])
+
+        members = np.zeros((3, len(runs), labels.size), dtype=np.float32)  # [train | test | clean, seed, pair]
+        for seed, split in enumerate(splits):
+            for part, positions in enumerate((split.train, split.test, split.clean)):
+                members[part, seed, positions] = 1
+        self._members = torch.tensor(members, device=device)
+        self._sizes = self._members.sum(-1)
+        self._labels = torch.tensor(labels.astype(np.int64), device=device).view(1, -1, 1)
+        self._is_label = self._labels == torch.arange(len(labels), device=device)
+        # What the current weights do: [seed, pair].
+        self._loss, self._right = torch.zeros_like(self._members[:2])
+
+        self._learn()
+        self._step = self._captured() if device.type == "cuda" else self._eager_step
+
+    def _learn(self) -> None:
+        weights = {name: x.detach().requires_grad_() for name, x in named(self._state[0], self._shapes).items()}
+        logits = build_network(self._settings, weights).run().logits
+        correct = logits.gather(-1, self._labels.expand(len(logits), -1, -1)).squeeze(-1)
+        rivals = logits.masked_fill(self._is_label, -torch.inf)
+        # Written so, the correct output's gradient is minus the sum of the others, and never rounds to zero.
+        loss = softplus(rivals.logsumexp(-1) - correct)
+        total = ((loss * self._members[0]).sum(-1) / self._sizes[0]).sum()
+        gradients = torch.autograd.grad(total, list(weights.values()))
+        torch.cat([gradient.flatten(1) for gradient in gradients], dim=1, out=self._gradient)
+        self._loss.copy_(loss.detach())
+        self._right.copy_(correct.detach() > rivals.detach().amax(-1))
+
+    def _eager_step(self) -> None:
+        # To the optimiser each seed is a tensor of its own, since seeds may be at different epochs.
+        weights, first, second = (list(rows) for rows in self._state)
+        adamw(
+            weights,
+            list(self._gradient),
+            first,
+            second,
+            [],
+            list(self._epochs),
+            fused=True,
+            amsgrad=False,
+            beta1=self._settings.beta1,
+            beta2=self._settings.beta2,
+            lr=self._settings.learning_rate,
+            weight_decay=self._settings.weight_decay,
+            eps=ADAM_EPSILON,
+            maximize=False,
+        )
+        self._learn()
+
+    def _captured(self) -> Callable[[], None]:
+        """The step as a CUDA graph. Capture needs warm-up steps on a side stream, which are then undone."""
+        state, epochs = self._state.clone(), self._epochs.clone()
+        stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            for _ in range(3):
+                self._eager_step()
+        torch.cuda.current_stream().wait_stream(stream)
+        self._state.copy_(state)
+        self._epochs.copy_(epochs)
+        self._learn()
+        with torch.cuda.graph(graph):
+            self._eager_step()
+        return graph.replay
+
+    def _scores(self) -> Tensor:
+        loss, accuracy = ((x * self._members).sum(-1).double() / self._sizes for x in (self._loss, self._right))
+        return torch.stack([loss[0], accuracy[0], loss[1], accuracy[1], accuracy[2]], dim=-1)
+
+    def advance(self, strides: Sequence[int]) -> Iterator[Evaluation]:
+        """The host waits for the device once, after the last stride."""
+        scores, weights = [], []
+        for stride in strides:
+            for _ in range(stride):
+                self._step()
+            scores.append(self._scores())
+            weights.append(self._state[0].clone())
+        for rows, kept in zip(torch.stack(scores).tolist(), weights, strict=True):
+            yield _evaluation(rows, kept)
+
+    def write_back(self) -> None:
+        for run, state in zip(self._runs, self._state.cpu().unbind(1), strict=True):
+            run.weights, run.first_moment, run.second_moment = (flat.numpy().copy() for flat in state)
+
+
+def _evaluation(scores: list[list[float]], weights: Tensor) -> Evaluation:
+    return Evaluation(lambda run: Scores(*scores[run]), lambda run: weights[run].to("cpu", copy=True).numpy())
+
+
+def batch_capacity(settings: Settings, order: int, device: torch.device) -> int:
+    """How many seeds fit in half of the device's free memory."""
+    # A step holds about eight tensors of each channel per pair. The weights stand beside their two moments,
+    # gradients, a warm-up copy of all that, and up to twenty copies kept for evaluations.
+    per_pair = 8 * (settings.neuron_count + 2 * order)
+    needed = 4 * (order**2 * per_pair + 32 * parameter_count(weight_shapes(settings, order)))
+    if device.type != "cuda":
+        return max(1, _CPU_BATCH_BYTES // needed)
+    torch.cuda.empty_cache()
+    free, _ = torch.cuda.mem_get_info(device)
+    if needed > free:
+        raise InputError(f"one seed needs about {needed / 1e9:.1f} GB, and the GPU has {free / 1e9:.1f} GB free")
+    return max(1, free // 2 // needed)

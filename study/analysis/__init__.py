@@ -1,0 +1,1 @@
+"""From stored readings to tables, intervals and contrasts."""

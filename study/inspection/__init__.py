@@ -1,0 +1,1 @@
+"""Reading one network that may have been trained anywhere."""

@@ -1,0 +1,1 @@
+"""From what a user asks for to cells, and what they will cost."""

@@ -1,0 +1,1 @@
+"""Doing what a study lacks, on dask workers."""
