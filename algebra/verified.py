@@ -1,7 +1,7 @@
 """The cache's reader: a read-only group whose laws have been checked. Networks and instruments see only this."""
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +15,8 @@ from algebra.irreps.blocks import Block, block_layout, make_blocks
 from algebra.irreps.representation import Irrep
 from algebra.laws.axioms import check_axioms
 from algebra.laws.subgroups import check_subgroups
-from algebra.smallgroups.catalogue import GroupId, small_group
+from algebra.naming import Namer, is_residue_table, number_names, renumbered, subgroup_generators, word_names
+from algebra.smallgroups.catalogue import GroupId, presentation, small_group
 from algebra.smallgroups.identify import identify
 from algebra.store import entries
 from algebra.store.cache import Arrays, entry_path, read_entry, write_entry
@@ -43,8 +44,9 @@ _MOST_NORMAL_SUBGROUPS = 2**15  # all of them, in any group of order below 256
 class VerifiedGroup(Group):
     """Get one from `load_group` or `group_from_table`."""
 
-    def __init__(self, table: ArrayLike, identity: Identity | None = None) -> None:
+    def __init__(self, table: ArrayLike, identity: Identity | None = None, namer: Namer | None = None) -> None:
         super().__init__(table)
+        self._namer = namer
         self.cache_error: OSError | None = None  # why an entry could not be stored; the group works anyway
         if stored := self._read("groups"):
             theory = entries.theory_from_arrays(self, stored)
@@ -70,8 +72,9 @@ class VerifiedGroup(Group):
             self.cache_error = error
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process gets the table, and reads the rest from its own cache."""
-        return VerifiedGroup, (self.table.astype(np.int16), self.catalogued)
+        """Another process gets the table and the names, and reads the rest from its own cache."""
+        namer = self._namer and partial(tuple, self.element_names)
+        return VerifiedGroup, (self.table.astype(np.int16), self.catalogued, namer)
 
     def __repr__(self) -> str:
         return f"<VerifiedGroup {self.label}>"
@@ -83,6 +86,51 @@ class VerifiedGroup(Group):
     @property
     def label(self) -> str:
         return "SmallGroup({},{})".format(*self.id) if self.id else f"Group({self.order},#{self.hash[:8]})"
+
+    @cached_property
+    def element_names(self) -> tuple[str, ...]:
+        """[element]: its name, in the notation in which the group was given.
+
+        That is a word in the generators of a presentation, a permutation, a residue, a matrix, or a table's own
+        label. A group that was given by its id has words in the generators of the catalogue's presentation.
+
+        >>> load_group("<r,s | r^3, s^2, (rs)^2>").element_names
+        ('1', 's', 'r^-1', 'r*s', 'r', 'r^-1*s')
+        """
+        if self._namer:
+            return tuple(self._namer())
+        known = self.catalogued
+        if known and not is_residue_table(self.table) and small_group(*known.id).group.hash == self.hash:
+            return tuple(word_names(self, presentation(*known.id).generators, small_group(*known.id).images.tolist()))
+        return tuple(number_names(self.order))
+
+    @cached_property
+    def _by_name_length(self) -> Integers:
+        return np.argsort([len(name) for name in self.element_names], kind="stable")
+
+    def subgroup_generators(self, members: ArrayLike) -> list[int]:
+        """Elements with short names that generate a subgroup, which is given as a mask over the elements.
+
+        None of them can be left out, and a cyclic subgroup gets only one. Raises `InputError` if the mask is not
+        a subgroup's.
+
+        >>> load_group("C12").subgroup_generators([g % 3 == 0 for g in range(12)])
+        [3]
+        """
+        mask = np.asarray(members)
+        if mask.shape != (self.order,) or mask.dtype != bool:
+            raise InputError(f"a subgroup is given as a mask: True or False for each of the {self.order} elements")
+        return subgroup_generators(self, mask, self._by_name_length)
+
+    def subgroup_name(self, members: ArrayLike) -> str:
+        """A subgroup's generators in angle brackets, or the identity in braces for the trivial subgroup.
+
+        >>> load_group("C12").subgroup_name([g % 3 == 0 for g in range(12)])
+        '<3>'
+        """
+        generators = self.subgroup_generators(members)
+        listed = ", ".join(self.element_names[element] for element in generators)
+        return f"{{{listed}}}" if generators == [self.identity] else f"<{listed}>"
 
     @cached_property
     def blocks(self) -> tuple[Block, ...]:
@@ -143,7 +191,9 @@ class VerifiedGroup(Group):
         if not np.array_equal(np.sort(numbers), self.elements):
             raise InputError(f"a relabelling must list each number from 0 to {self.order - 1} once")
         known = self.catalogued
-        return VerifiedGroup(self.relabelled_table(numbers), known and Identity(known.id, numbers[known.images]))
+        identity = known and Identity(known.id, numbers[known.images])
+        namer = renumbered(lambda: self.element_names, np.argsort(numbers))
+        return VerifiedGroup(self.relabelled_table(numbers), identity, namer)
 
     def sympy_character_table(self) -> "sympy.Matrix":
         """[irrep, class], exactly."""
@@ -164,12 +214,12 @@ class VerifiedGroup(Group):
         return subgroup_lattice(self.subgroups)
 
 
-def catalogue_group(order: int, index: int) -> VerifiedGroup:
+def catalogue_group(order: int, index: int, namer: Namer | None = None) -> VerifiedGroup:
     group, images = small_group(order, index)
-    return VerifiedGroup(group.table, Identity((order, index), images))
+    return VerifiedGroup(group.table, Identity((order, index), images), namer)
 
 
-def group_from_table(table: ArrayLike) -> VerifiedGroup:
+def group_from_table(table: ArrayLike, element_names: Sequence[object] | None = None) -> VerifiedGroup:
     """The group in which table[a][b] is ab. The elements are 0..n-1, and keep their numbers."""
     try:
         array = np.asarray(table)
@@ -180,4 +230,9 @@ def group_from_table(table: ArrayLike) -> VerifiedGroup:
     require_small(len(array), "the table")
     if array.dtype.kind not in "iuf" or not ((array >= 0) & (array < len(array)) & (array % 1 == 0)).all():
         raise InputError(f"the table's entries must be whole numbers from 0 to {len(array) - 1}")
-    return VerifiedGroup(array)
+    if element_names is None:
+        return VerifiedGroup(array)
+    names = tuple(map(str, element_names))
+    if not len(names) == len(set(names)) == len(array):
+        raise InputError(f"element_names must hold {len(array)} different names, one for each row of the table")
+    return VerifiedGroup(array, namer=lambda: names)

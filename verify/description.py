@@ -3,6 +3,8 @@
 from math import gcd
 from typing import Any
 
+import numpy as np
+
 from algebra.characters import CharacterTable, irrep_names
 from algebra.comparison.invariants import element_order_counts, least_permutation_degree, tensor_rank_bounds
 from algebra.group import Group
@@ -68,8 +70,10 @@ def describe(group: VerifiedGroup) -> Record:
     }
 
 
-def describe_subgroups(group: VerifiedGroup) -> Record:
+def describe_subgroups(group: VerifiedGroup, limit: int) -> Record:
+    """Counts over all classes of subgroups, and a list of the `limit` largest."""
     subgroups = group.subgroups
+    largest_first = np.argsort(-subgroups.orders, kind="stable")
     indices = group.order // subgroups.orders[subgroups.core_free]
     return {
         "subgroup_classes": len(subgroups),
@@ -77,6 +81,15 @@ def describe_subgroups(group: VerifiedGroup) -> Record:
         "corefree_classes": len(indices),
         "min_corefree_index": int(indices.min()),
         "min_perm_degree": least_permutation_degree(group.characters, subgroups),
+        "subgroups": [
+            {
+                "name": group.subgroup_name(subgroups.members[row]),
+                "order": int(subgroups.orders[row]),
+                "conjugates": int(subgroups.sizes[row]),
+                "core_free": bool(subgroups.core_free[row]),
+            }
+            for row in largest_first[:limit]
+        ],
     }
 
 

@@ -54,6 +54,23 @@ def echo_group(facts: Record) -> None:
     )
     if "character_table" in facts:
         _echo_characters(facts)
+    if "elements" in facts:
+        click.echo()
+        echo_table(["element", "name"], enumerate(facts["elements"]), wrap=False)
+    if facts.get("subgroups"):
+        _echo_subgroups(facts)
+
+
+def _echo_subgroups(facts: Record) -> None:
+    listed, count = facts["subgroups"], facts["subgroup_classes"]
+    rows = [
+        (x["order"], "normal" if x["conjugates"] == 1 else x["conjugates"], "yes" if x["core_free"] else "-", x["name"])
+        for x in listed
+    ]
+    click.echo("\nOne subgroup from each conjugacy class:\n")
+    echo_table(["order", "conjugates", "core-free", "subgroup"], rows, wrap=False)
+    if len(listed) < count:
+        click.echo(f"These are the largest {len(listed):,} of {count:,} classes. --limit {count} lists them all.")
 
 
 def _echo_characters(facts: Record) -> None:

@@ -9,6 +9,8 @@ import numpy as np
 from algebra.arrays import Integers
 from algebra.errors import InputError, excerpt
 from algebra.group import Group
+from algebra.laws.axioms import check_axioms
+from algebra.naming import Namer, renumbered, word_names
 from algebra.notation.text import plain
 from algebra.smallgroups.identify import identify
 from algebra.verified import VerifiedGroup, catalogue_group
@@ -42,7 +44,7 @@ def _from_file(path: Path) -> VerifiedGroup:
 
     try:
         content = read_file(path)
-        return _from_text(content) if isinstance(content, str) else VerifiedGroup(content)
+        return _from_text(content) if isinstance(content, str) else _from_square(*content)
     except InputError as error:
         raise type(error)(f"{path}: {error}") from error
 
@@ -58,7 +60,7 @@ def _from_text(text: str) -> VerifiedGroup:
     from algebra.notation import names, permutations, tables
 
     if tables.is_table(text):
-        return VerifiedGroup(tables.parse_table(text))
+        return _from_square(*tables.parse_table(text))
     if len(text) > MAX_TEXT:
         raise InputError(f"the description has {len(text):,} characters, and the limit is {MAX_TEXT:,}")
     if (generators := permutations.parse_permutations(short)) is not None:
@@ -67,12 +69,21 @@ def _from_text(text: str) -> VerifiedGroup:
         from algebra.notation.presentations import parse_presentation
         from algebra.presentations.enumeration import enumerate_group
 
-        return _catalogued(enumerate_group(parse_presentation(short))[0])
+        given = parse_presentation(short)
+        table, images = enumerate_group(given)
+        return _catalogued(table, lambda: word_names(Group(table), given.generators, images.tolist()))
     table = names.named_table(short)
     residues = np.arange(len(table))
     return VerifiedGroup(table) if (table[-1] == np.roll(residues, 1)).all() else _catalogued(table)
 
 
-def _catalogued(table: Integers) -> VerifiedGroup:
+def _from_square(table: Integers, labels: list[str]) -> VerifiedGroup:
+    check_axioms(Group(table), labels)
+    return VerifiedGroup(table, namer=lambda: labels)
+
+
+def _catalogued(table: Integers, namer: Namer | None = None) -> VerifiedGroup:
     found = identify(Group(table))
-    return VerifiedGroup(table) if found is None else catalogue_group(*found[0])
+    if found is None:
+        return VerifiedGroup(table, namer=namer)
+    return catalogue_group(*found[0], namer and renumbered(namer, found[1]))

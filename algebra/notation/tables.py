@@ -6,14 +6,12 @@ import re
 import unicodedata
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from algebra.arrays import Integers
 from algebra.errors import MAX_ORDER, InputError, excerpt, require_small
-from algebra.group import Group
-from algebra.laws.axioms import check_axioms
 
 MAX_FILE_BYTES = 2**26
 
@@ -22,7 +20,23 @@ Rows = list[list[str]]
 _SEPARATORS = ",;\t|& "
 
 
-def read_file(path: Path) -> str | Integers:
+class Square(NamedTuple):
+    """A table of some operation, which need not be a group's."""
+
+    table: Integers  # [row, column]: positions among the labels
+    labels: list[str]
+
+
+def read_square(path: str | Path) -> Square:
+    """The square table that a file holds, in any form that `load_group` reads, without the group axioms."""
+    try:
+        content = read_file(Path(path))
+        return parse_table(content.strip()) if isinstance(content, str) else content
+    except InputError as error:
+        raise type(error)(f"{path}: {error}") from error
+
+
+def read_file(path: Path) -> str | Square:
     """A text file's text, or a NumPy file's table."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"the file is too large: the limit is {MAX_FILE_BYTES >> 20} MB, for order {MAX_ORDER}")
@@ -48,7 +62,7 @@ def is_table(text: str) -> bool:
     return "\n" in text or ";" in text.rstrip("; ")
 
 
-def parse_table(text: str) -> Integers:
+def parse_table(text: str) -> Square:
     return _table(_json_rows(text) if re.match(r"\[\s*\[.*,|\[\[\d\]\]|\{", text[:99999], re.S) else _text_rows(text))
 
 
@@ -119,7 +133,7 @@ def _grid(rows: Rows) -> Rows:
     return rows
 
 
-def _table(rows: Rows) -> Integers:
+def _table(rows: Rows) -> Square:
     rows = _grid(rows)
     height, width = len(rows), len(rows[-1])
     # A heading repeats a label of its row, which a row of a group never does.
@@ -154,9 +168,7 @@ def _table(rows: Rows) -> Integers:
 
     table = np.array([list(map(number.__getitem__, row)) for row in body])
     down, across = (np.argsort([number[label] for label in line or labels]) for line in (left or top, top or left))
-    table = table[down][:, across]
-    check_axioms(Group(table), labels)
-    return table
+    return Square(table[down][:, across], labels)
 
 
 def _unheaded_labels(body: Rows) -> list[str]:

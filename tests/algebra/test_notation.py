@@ -14,7 +14,6 @@ from algebra.group import Group
 from algebra.notation.names import named_table
 from algebra.notation.permutations import parse_permutations
 from algebra.notation.presentations import parse_presentation
-from algebra.notation.tables import parse_table
 from algebra.notation.text import plain
 from algebra.presentations.enumeration import enumerate_group
 from algebra.presentations.presentation import reduced
@@ -180,7 +179,7 @@ def test_one_changed_entry_is_refused(found, data):
     table, place = found.table.copy(), data.draw(st.integers(0, found.order**2 - 1))
     table.flat[place] = (table.flat[place] + data.draw(st.integers(1, found.order - 1))) % found.order
     with pytest.raises(InputError):
-        parse_table(_lines(table))
+        load_group(_lines(table))
 
 
 def _soup(*pieces):
