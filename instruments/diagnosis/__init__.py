@@ -117,7 +117,9 @@ class _Answers:
 
     def has_tokens_of(self, isotope: Isotope) -> bool:
         sizes = (*self.table.shape, self.outputs)
-        return all(x.max() < size for x, size in zip((isotope.left, isotope.right, isotope.answers), sizes, strict=True))
+        return all(
+            x.max() < size for x, size in zip((isotope.left, isotope.right, isotope.answers), sizes, strict=True)
+        )
 
     def model_for(self, isotope: Isotope) -> Model:
         tokens = (isotope.left, isotope.right, isotope.answers)
@@ -235,5 +237,14 @@ def _rival(
     return None if form is None else (group, form)
 
 
-def _isomorphism(own, group):
-    return own.isomorphism_to(group) if own.order == group.order else None
+def _isomorphism(own: VerifiedGroup, group: VerifiedGroup) -> Integers | None:
+    if not (own.catalogued and group.catalogued and own.id == group.id):
+        return None
+    images, reached = np.full(own.order, -1), [own.identity]
+    images[own.identity] = group.identity
+    for element in reached:
+        for ours, theirs in zip(own.catalogued.images, group.catalogued.images, strict=True):
+            if images[further := own.table[element, ours]] < 0:
+                images[further] = group.table[images[element], theirs]
+                reached.append(further)
+    return images

@@ -1,7 +1,6 @@
 """The ways in which a model's tokens can stand for a group's elements, and the words for them."""
 
 from collections.abc import Iterator
-from itertools import product
 
 import numpy as np
 

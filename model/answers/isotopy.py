@@ -151,7 +151,7 @@ def plainest_isotope(square: Integers, left: Integers, right: Integers, answers:
     serve as the identity's. A group's own table comes back as it is, and that of a - b with only b relabelled.
     """
     in_order = np.arange(len(square))
-    keeps_left = (square.T == in_order).all(1)  # [t]: whether at = a for every a
+    keeps_left = (in_order == square.T).all(1)  # [t]: whether at = a for every a
     keeps_right = (square == in_order).all(1)
     commutes = (square == square.T).all(1)
     identity = int(np.argmax(2 * keeps_left + 2 * keeps_right + commutes))
