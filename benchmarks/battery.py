@@ -10,7 +10,8 @@ from algebra import load_group
 from instruments import battery
 from model.settings import Settings
 from model.training.loop import advance, network_from_flat, one_core
-from model.training.run import Run, seed_split
+from model.training.run import Run
+from model.training.split import seed_split
 from study.running.tasks import measure_seed
 
 GROUPS = ("64,74", "64,267", "216,177")  # the last two have more quotients than are ever tested
@@ -22,7 +23,7 @@ def main() -> None:
     print("| Group | Quotients tested | Battery | With snapshots | Peak memory so far |\n|---|---|---|---|---|")
     for text in GROUPS:
         group = load_group(text)
-        run = Run.start(FITTING, group.order, 0)
+        run = Run.start(FITTING, group, 0)
         advance(group, [run])
         start = time.perf_counter()
         with one_core():

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding
 
-from model.weights import W_E, W_IN, W_K, W_O, W_OUT, W_POS, W_Q, W_U, W_V
+from model.architectures.transformer import W_E, W_IN, W_K, W_O, W_OUT, W_POS, W_Q, W_U, W_V
 
 
 def transformer_logits(w: Mapping[str, Tensor], a: Tensor, b: Tensor) -> Tensor:

@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -23,7 +22,8 @@ from benchmarks.plain import mlp_logits, transformer_logits
 from model.engines.cost import peak_flops, step_flops
 from model.settings import Settings
 from model.training.loop import advance, one_core
-from model.training.run import Run, seed_split
+from model.training.run import Run
+from model.training.split import seed_split
 from model.weights import named, weight_shapes
 
 TURNS, TURN_SECONDS = 3, 1.0
@@ -45,7 +45,7 @@ CASES = {
         ("64,74", Settings(neurons=100)),
         ("64,74", Settings(neurons=512)),
     ],
-    "mlp": [("64,74", MLP), ("120,34", replace(MLP, embedding="separate", activation="quadratic"))],
+    "mlp": [("64,74", MLP), ("120,34", MLP.replace(embedding="separate", activation="quadratic"))],
 }
 
 
@@ -95,14 +95,14 @@ def _ours(text: str, run: Run) -> float:
 
 def compare(text: str, settings: Settings, peak: float, after: int = 0) -> None:
     group = load_group(text)
-    run = Run.start(replace(settings, epochs=10**6, settle=10**6), group.order, 0)
+    run = Run.start(settings.replace(epochs=10**6, settle=10**6), group, 0)
     while run.progress.epoch <= after:
         advance(group, [run], seconds=0)
     plain = Plain(text, run)
     plain.seconds_per_step()
     turns = [(plain.seconds_per_step(), _ours(text, run)) for _ in range(TURNS)]
     theirs, ours = map(statistics.median, zip(*turns, strict=True))
-    changed = [f"{key} {value}" for key, value in vars(settings).items() if value != getattr(Settings(), key)]
+    changed = [f"{key} {value}" for key, value in settings.changed().items()]
     case = ", ".join([f"({text})", *changed, *[f"after {after:,} epochs"] * bool(after)])
     share = step_flops(settings, group.order) / ours / peak
     print(f"| {case} | {theirs * 1e3:,.1f} ms | {ours * 1e3:.2f} ms | {theirs / ours:.1f}× | {share:.0%} |", flush=True)

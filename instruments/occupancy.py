@@ -9,7 +9,7 @@ from instruments.core.readings import PUBLISHED, Readings, rows
 from instruments.core.spectra import ENERGY_FLOOR, Floats, block_energies, ranks, ratio, sum_by_block
 from instruments.core.subject import Subject, instrument
 from instruments.published.cell import total_variation
-from model.network import MLP
+from model.architectures import MLP
 
 OCCUPIED_ENERGY = 0.95
 NO_PRE = "the model exposes no pre-activations"

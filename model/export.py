@@ -5,8 +5,8 @@ from typing import Any
 import torch
 
 from algebra.verified import InputError
-from model import weights as names
-from model.network import Network, Transformer
+from model.architectures import Network, Transformer
+from model.architectures import transformer as names
 
 
 def to_transformer_lens(network: Network) -> Any:

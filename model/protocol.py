@@ -12,8 +12,7 @@ from torch import Tensor, nn
 from torch.func import functional_call
 
 from algebra.verified import InputError
-from model.network import Network
-from model.tables import Activations
+from model.architectures import Activations, Network
 
 
 class Model(Protocol):
@@ -180,6 +179,8 @@ def neuron_patcher(model: Model) -> Callable[[Tensor, Tensor], Tensor] | None:
     """The model's map from (post-activations, pairs) to logits, if it has one."""
     if not isinstance(model, Network):
         return getattr(model, "logits_given", None)
+    if not model.has_fold:
+        return None
     readout = model.fold().readout
 
     def logits_given(post: Tensor, pairs: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from model.settings import SETTING_NAMES
+from model.settings import declared_settings
 from study.calibration import markdown_table
 from study.plan.config import requested_cells
 from tests.helpers import ROOT, invoke
@@ -45,5 +45,5 @@ def test_the_calibration_table():
 
 
 def test_every_setting_is_documented():
-    page = (ROOT / "docs/studies.md").read_text(encoding="utf-8")
-    assert [name for name in SETTING_NAMES if f"`{name}`" not in page] == []
+    page = (ROOT / "docs/networks.md").read_text(encoding="utf-8")
+    assert [name for name in declared_settings() if f"`{name}`" not in page] == []

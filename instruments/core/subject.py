@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from algebra.verified import InputError, VerifiedGroup
 from instruments import MAX_ORDER
 from instruments.core.spectra import Floats, Integers
-from model.network import Network
+from model.architectures import Network
 from model.protocol import Model
 from model.training.split import Split
 

@@ -10,10 +10,11 @@ from torch.nn.functional import softplus
 from torch.optim.adamw import adamw
 
 from algebra.verified import InputError
+from model.architectures import build_network
 from model.engines.interface import Evaluation
-from model.network import build_network
 from model.settings import ADAM_EPSILON, Settings
-from model.training.run import Run, Scores
+from model.training.progress import Scores
+from model.training.run import Run
 from model.training.split import Split
 from model.weights import named, parameter_count, weight_shapes
 

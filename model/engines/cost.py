@@ -1,4 +1,4 @@
-"""How much arithmetic a folded training step needs, and how fast this machine can do arithmetic."""
+"""How much arithmetic a training step needs, and how fast this machine can do arithmetic."""
 
 import timeit
 
@@ -6,12 +6,16 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from model.settings import Settings
+from model.weights import has_fold, parameter_count, weight_shapes
 
 
 def step_flops(settings: Settings, order: int) -> float:
     """The operations in the step's products. Each is done once forwards and twice backwards."""
     width, neurons, heads = settings.width, settings.neuron_count, settings.heads
-    if settings.architecture == "mlp":
+    if not has_fold(settings, order) or settings.architecture not in ("mlp", "transformer"):
+        # Roughly: in a plain pass, each weight multiplies at two of a pair's three positions.
+        fold, per_pair = 0, 2 * parameter_count(weight_shapes(settings, order))
+    elif settings.architecture == "mlp":
         fold, per_pair = 2 * order * width * neurons, neurons * order + neurons
     else:
         rows, channels = order + 3, neurons + order

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from model.training.run import Scores
+from model.training.progress import Scores
 from model.weights import Flat
 
 

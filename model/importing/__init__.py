@@ -12,9 +12,8 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from algebra.verified import InputError
-from model import weights as names
-from model.network import MLP, Network, Transformer
-from model.tables import Activation
+from model.architectures import MLP, Network, Transformer
+from model.architectures import transformer as names
 
 MAX_FILE_BYTES = 2**30
 
@@ -51,7 +50,7 @@ _PLAIN_CONFIG = {
 }
 
 
-def read_network(path: str | os.PathLike[str], order: int, activation: Activation | None = None) -> Network:
+def read_network(path: str | os.PathLike[str], order: int, activation: str | None = None) -> Network:
     """A one-layer transformer or a one-hidden-layer MLP, for a group of the given order."""
     try:
         tensors, recorded = _read(Path(path))
@@ -60,7 +59,7 @@ def read_network(path: str | os.PathLike[str], order: int, activation: Activatio
         raise InputError(f"{path}: {error}") from error
 
 
-def _read(path: Path) -> tuple[Mapping[str, Any], Activation]:
+def _read(path: Path) -> tuple[Mapping[str, Any], str]:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError("the file is over 1 GB, too large for a one-layer network")
     with path.open("rb") as file:
@@ -90,7 +89,7 @@ def _read(path: Path) -> tuple[Mapping[str, Any], Activation]:
     return next((inner for inner in nested if isinstance(inner, Mapping)), saved), "relu"
 
 
-def network_from_weights(tensors: Mapping[str, Any], order: int, activation: Activation = "relu") -> Network:
+def network_from_weights(tensors: Mapping[str, Any], order: int, activation: str = "relu") -> Network:
     """The same, from a state dict in memory. Every tensor must be accounted for."""
     given = {re.sub(r"^((module|_orig_mod|model)\.)+", "", str(name)): x for name, x in tensors.items()}
     weights = {name: x for name, x in given.items() if isinstance(x, Tensor) and not _UNUSED.fullmatch(name)}

@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from model.network import MLP, W_E, W_IN, W_K, W_O, W_OUT, W_POS, W_Q, W_U, W_V, Transformer
+from model.architectures import MLP, Transformer
+from model.architectures.transformer import W_E, W_IN, W_K, W_O, W_OUT, W_POS, W_Q, W_U, W_V
 
 Floats = NDArray[np.float64]
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from algebra.verified import VerifiedGroup, catalogue_group
-from model.network import Network
+from model.architectures import Network
 from model.planted.circuit import Circuit, to_transformer
 from model.planted.routes import coset_circuit, frequency_blocks, irrep_circuit, power_circuit
 from model.settings import Settings

@@ -6,13 +6,15 @@ from dataclasses import asdict
 
 import numpy as np
 import safetensors.numpy
+from numpy.typing import NDArray
 from safetensors import SafetensorError
 
 from model.settings import Settings
-from model.training.run import Progress, Run
+from model.training.progress import Progress
+from model.training.run import Run
 from model.weights import Flat, named, weight_shapes
 
-_STATE = ("weights", "first_moment", "second_moment", "analysed")
+_LENGTH_BYTES = 8  # a safetensors file opens with the length of its JSON header
 
 
 class DamagedCheckpoint(Exception):
@@ -24,9 +26,18 @@ def sha256(data: bytes) -> str:
 
 
 def encode_weights(settings: Settings, order: int, flat: Flat) -> bytes:
-    # safetensors orders its metadata at random: with one entry, equal weights give equal files.
-    tensors = named(flat, weight_shapes(settings, order))
-    return safetensors.numpy.save(tensors, metadata={"activation": settings.activation})
+    """A file that can be read alone: its metadata holds the network's settings. Equal networks give equal files."""
+    described = settings.of_network() | {"neurons": settings.neuron_count, "order": order}
+    metadata = {name: str(value) for name, value in described.items()}
+    return _with_sorted_header(safetensors.numpy.save(named(flat, weight_shapes(settings, order)), metadata))
+
+
+def _with_sorted_header(data: bytes) -> bytes:
+    """safetensors writes its metadata in a random order."""
+    length = int.from_bytes(data[:_LENGTH_BYTES], "little")
+    end = _LENGTH_BYTES + length
+    header = json.dumps(json.loads(data[_LENGTH_BYTES:end]), sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return data[:_LENGTH_BYTES] + header.encode().ljust(length) + data[end:]
 
 
 def decode_weights(settings: Settings, order: int, data: bytes) -> Flat:
@@ -36,12 +47,15 @@ def decode_weights(settings: Settings, order: int, data: bytes) -> Flat:
 
 def encode_run(run: Run) -> bytes:
     """The state to continue from. It carries its own hash, so that one rename replaces both."""
-    tensors = {name: getattr(run, name) for name in _STATE if getattr(run, name) is not None}
-    tensors["progress"] = np.frombuffer(json.dumps(asdict(run.progress)).encode(), dtype=np.uint8)
+    tensors = {"weights": run.weights, "first_moment": run.first_moment, "second_moment": run.second_moment}
+    tensors |= _progress_tensors("", run.progress, run.analysed)
+    if run.uncapped:
+        tensors |= _progress_tensors("uncapped_", *run.uncapped)
     return safetensors.numpy.save(tensors | {"sha256": _digest(tensors)})
 
 
-def decode_run(settings: Settings, seed: int, data: bytes) -> Run:
+def decode_run(settings: Settings, seed: int, data: bytes, train_pairs: NDArray[np.int64]) -> Run:
+    """The run that `encode_run` wrote, in this release or an earlier one. The caller keeps its training pairs."""
     try:
         tensors = safetensors.numpy.load(data)
     except (SafetensorError, KeyError) as error:  # KeyError: a type of number that NumPy lacks
@@ -49,9 +63,18 @@ def decode_run(settings: Settings, seed: int, data: bytes) -> Run:
     recorded = tensors.pop("sha256", np.empty(0))
     if not np.array_equal(recorded, _digest(tensors)):
         raise DamagedCheckpoint
-    progress = Progress(**json.loads(tensors.pop("progress").tobytes()))
-    weights, first, second = (tensors[name] for name in _STATE[:3])
-    return Run(settings, seed, weights, first, second, progress, tensors.get("analysed"))
+    state = tensors["weights"], tensors["first_moment"], tensors["second_moment"]
+    uncapped = _read_progress("uncapped_", tensors) if "uncapped_progress" in tensors else None
+    return Run(settings, seed, train_pairs, *state, *_read_progress("", tensors), uncapped=uncapped)
+
+
+def _progress_tensors(prefix: str, progress: Progress, analysed: Flat | None) -> dict[str, np.ndarray]:
+    tensors = {f"{prefix}progress": np.frombuffer(json.dumps(asdict(progress)).encode(), dtype=np.uint8)}
+    return tensors if analysed is None else {**tensors, f"{prefix}analysed": analysed}
+
+
+def _read_progress(prefix: str, tensors: dict[str, np.ndarray]) -> tuple[Progress, Flat | None]:
+    return Progress(**json.loads(tensors[f"{prefix}progress"].tobytes())), tensors.get(f"{prefix}analysed")
 
 
 def _digest(tensors: dict[str, np.ndarray]) -> np.ndarray:

@@ -13,22 +13,26 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from algebra.verified import InputError, VerifiedGroup
+from model.architectures import Network, build_network
+from model.engines.autograd import AutogradEngine
 from model.engines.batched import BatchedEngine
 from model.engines.cost import step_flops
-from model.engines.fused.engine import FusedEngine
+from model.engines.fused.engine import FUSED_ACTIVATIONS, FusedEngine
 from model.engines.interface import Engine
-from model.network import Network, build_network
 from model.settings import Settings
-from model.training.run import Progress, Run, seed_split
-from model.training.split import Split
-from model.weights import Flat, named, weight_shapes
+from model.training.progress import Progress
+from model.training.run import Run
+from model.training.split import Split, seed_split, split_from_training_pairs
+from model.weights import Flat, has_fold, named, weight_shapes
 
 # Between two looks at the clock, and at which runs have ended, lie at most this many epochs and operations.
 STRETCH_EPOCHS, STRETCH_FLOPS = 20, 2e11
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Outcome:
+    """What `train` gives back."""
+
     network: Network  # the analysed weights, or the last ones if none qualified
     split: Split
     progress: Progress
@@ -38,6 +42,9 @@ class Outcome:
     def grok_epoch(self) -> int | None:
         return self.progress.grok_epoch
 
+    def __repr__(self) -> str:
+        return f"<Outcome: {self.progress}, {len(self.snapshots)} snapshots\n  {self.network}\n  {self.split}>"
+
 
 def train(
     group: VerifiedGroup,
@@ -45,14 +52,22 @@ def train(
     seed: int = 0,
     labels: NDArray[np.integer] | None = None,
     device: str = "cpu",
+    split: Split | None = None,
 ) -> Outcome:
-    """Train one seed in this process. `labels`, [n, n], stands in for the group's table in a control."""
-    run = Run.start(settings, group.order, seed)
+    """Train one seed in this process, on its own split unless one is given.
+
+    `labels`, [n, n], stands in for the group's table in a control.
+
+    >>> train(load_group("S4"), Settings(width=32, epochs=200)).progress
+    <Progress: censored at epoch 200>
+    """
+    split = seed_split(group, settings, seed) if split is None else split
+    run = Run.start(settings, group, seed, split)
     advance(group, [run], device, labels=labels)
     network = partial(network_from_flat, settings, group.order)
     return Outcome(
         network(run.weights if run.analysed is None else run.analysed),
-        seed_split(group, settings, seed),
+        split,
         run.progress,
         {epoch: network(flat) for epoch, flat in run.snapshots.items()},
     )
@@ -63,11 +78,11 @@ def network_from_flat(settings: Settings, order: int, flat: Flat) -> Network:
 
 
 def torch_device(name: str) -> torch.device:
-    """`cpu` is the fused path; `cuda` and `cpu-batched` are the batched one."""
-    if name in ("cpu", "cpu-batched"):
+    """`cpu-batched` runs the GPU's code on the processor, and `cpu-autograd` the general engine on any network."""
+    if name in ("cpu", "cpu-batched", "cpu-autograd"):
         return torch.device("cpu")
     if name != "cuda":
-        raise InputError(f"the device must be cpu, cuda or cpu-batched, not {name!r}")
+        raise InputError(f"the device must be cpu, cuda, cpu-batched or cpu-autograd, not {name!r}")
     if not torch.cuda.is_available():
         raise InputError(f"the device is cuda, but torch {torch.__version__} finds no CUDA GPU here")
     return torch.device("cuda")
@@ -81,18 +96,40 @@ def advance(
     labels: NDArray[np.integer] | None = None,
 ) -> None:
     """Train runs that share their settings, in place, for about `seconds` or to their end."""
-    deadline, hardware = time.monotonic() + seconds, torch_device(device)
+    deadline = time.monotonic() + seconds
     labels = group.table if labels is None else _checked(np.asarray(labels), group.order)
     with one_core():
         while active := [run for run in runs if run.running]:
-            active = active[:1] if device == "cpu" else active
-            splits = [seed_split(group, run.settings, run.seed) for run in active]
-            if device == "cpu":
-                _drive(FusedEngine(active[0], splits[0], labels), active, group.order, deadline)
-            else:
-                _drive(BatchedEngine(active, splits, labels, hardware), active, group.order, deadline)
+            engine, taken = _engine(group, active, device, labels)
+            _drive(engine, taken, group.order, deadline)
             if time.monotonic() >= deadline:
                 return
+
+
+def engine_name(settings: Settings, order: int, device: str) -> str:
+    """Which engine trains these settings on this device: "fused", "batched" or "autograd"."""
+    if device == "cpu-autograd" or not has_fold(settings, order):
+        return "autograd"
+    if device != "cpu":
+        return "batched"
+    return "fused" if settings.activation in FUSED_ACTIVATIONS else "autograd"
+
+
+def _engine(
+    group: VerifiedGroup, runs: Sequence[Run], device: str, labels: NDArray[np.integer]
+) -> tuple[Engine, Sequence[Run]]:
+    """An engine, and those of the runs that it trains: all of them in a batch, and otherwise the first."""
+    hardware, name = torch_device(device), engine_name(runs[0].settings, group.order, device)
+    runs = runs if name == "batched" else runs[:1]
+    splits = [split_from_training_pairs(group, run.train_pairs) for run in runs]
+    for split in splits:
+        if not len(split.train) or not len(split.clean):
+            raise InputError(f"training needs a training pair and a clean test pair, and was given {split}")
+    if name == "batched":
+        return BatchedEngine(runs, splits, labels, hardware), runs
+    if name == "fused":
+        return FusedEngine(runs[0], splits[0], labels), runs
+    return AutogradEngine(runs[0], splits[0], labels, hardware), runs
 
 
 def _checked(labels: NDArray[np.integer], order: int) -> NDArray[np.integer]:
@@ -103,17 +140,31 @@ def _checked(labels: NDArray[np.integer], order: int) -> NDArray[np.integer]:
 
 def _drive(engine: Engine, runs: Sequence[Run], order: int, deadline: float) -> None:
     """Go on until one of the runs ends, so that it can leave the batch, or until time is up."""
-    settings = runs[0].settings
-    longest = max(1, int(STRETCH_FLOPS / step_flops(settings, order)))
+    longest = max(1, int(STRETCH_FLOPS / step_flops(runs[0].settings, order)))
     if not all(run.progress.curve for run in runs):
         _observe(engine, runs, [0])
     while all(run.running for run in runs):
-        epochs = [run.progress.epoch for run in runs]
-        stretch = min(longest, *(min(STRETCH_EPOCHS - e % STRETCH_EPOCHS, settings.epochs - e) for e in epochs))
-        _observe(engine, runs, [1] * stretch if settings.evaluation_interval == 1 else [stretch])
+        _observe(engine, runs, _strides(runs, longest))
         if time.monotonic() >= deadline:
             break
     engine.write_back()
+
+
+def _strides(runs: Sequence[Run], longest: int) -> list[int]:
+    """The next stretch of epochs, cut wherever a run must be seen. A run can end only where the stretch does."""
+    stretch = min(longest, *(_epochs_to_a_pause(run) for run in runs))
+    strides: list[int] = []
+    while (done := sum(strides)) < stretch:
+        look = min(run.next_look(run.progress.epoch + done) - run.progress.epoch for run in runs)
+        strides.append(min(look, stretch) - done)
+    return strides
+
+
+def _epochs_to_a_pause(run: Run) -> int:
+    settings, epoch = run.settings, run.progress.epoch
+    may_stop_early = math.isfinite(settings.rule.stop_epoch(settings, grok_epoch=epoch))
+    period = settings.rule.interval if may_stop_early else STRETCH_EPOCHS
+    return min(period - epoch % period, STRETCH_EPOCHS, settings.epochs - epoch)
 
 
 def _observe(engine: Engine, runs: Sequence[Run], strides: list[int]) -> None:

@@ -1,14 +1,13 @@
 """A study's manifests and readings, as tables. No weights are read."""
 
 from collections import defaultdict
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from instruments.published.cell import pooled_occupancy
-from model.training.run import Scores
+from model.training.progress import Scores
 from study.plan.cells import Cell
 from study.replication.used_sets import UsedSet
 from study.store.folder import StudyFolder
@@ -79,7 +78,7 @@ class _Collector:
             | {"grok_epoch_median": np.median(grokked) if len(grokked) else np.nan}
             # Censored runs count as the latest. If they are half or more, the median is beyond the ceiling.
             | {"grok_epoch_median_with_censored": np.median(epochs) if ended else np.nan}
-            | asdict(cell.settings)
+            | cell.settings.as_dict()
             | {"group_hash": cell.group_hash}
         )
 

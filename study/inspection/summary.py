@@ -13,7 +13,6 @@ from instruments import battery
 from instruments.core.readings import PUBLISHED
 from instruments.diagnosis import require_right_table
 from model.importing import read_network
-from model.tables import Activation
 from model.training.checkpoints import sha256
 from model.training.loop import one_core
 from model.training.split import draw_split
@@ -40,7 +39,7 @@ def inspect_file(
     text: str,
     train_pairs: Path | None,
     split_seed: int | None,
-    activation: Activation | None,
+    activation: str | None,
     unfinished: bool,
 ) -> dict[str, Any]:
     if train_pairs and split_seed is not None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from algebra import load_group
@@ -26,7 +26,7 @@ class Cell:
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> "Cell":
-        return replace(cls(**record), settings=Settings(**record["settings"]))
+        return replace(cls(**record), settings=Settings.from_stored(record["settings"]))
 
 
 def _group_name(group: VerifiedGroup) -> str:
@@ -38,8 +38,7 @@ def _group_name(group: VerifiedGroup) -> str:
 
 
 def changed_settings(settings: Settings, *ignored: str) -> dict[str, Any]:
-    default = asdict(Settings())
-    return {key: value for key, value in asdict(settings).items() if value != default[key] and key not in ignored}
+    return {key: value for key, value in settings.changed().items() if key not in ignored}
 
 
 def _name_parts(changed: dict[str, Any]) -> list[str]:

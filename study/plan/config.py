@@ -12,14 +12,15 @@ import numpy as np
 from algebra import load_group
 from algebra.verified import InputError, VerifiedGroup
 from instruments import MAX_ORDER
-from model.settings import SETTING_NAMES, Settings, require_known_keys, require_whole_number
-from model.training.run import seed_split
+from model.settings import Settings, declared_settings, require_known_keys, require_whole_number
+from model.training.split import seed_split
 from study.plan.cells import Cell
 from study.store.folder import StudyFolder
 
 DEFAULT_SEEDS, MOST_SEEDS = 3, 10_000
 MOST_CONFIG_BYTES = 2**20
 
+SETTING_NAMES = tuple(declared_settings())
 _SHARED_KEYS = (*SETTING_NAMES, "seeds", "relabel")
 _GROUP_KEYS = ("group", "groups")
 

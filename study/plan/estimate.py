@@ -9,7 +9,8 @@ import click
 from cli_shared.commands import echo_table
 from cli_shared.parallel import core_count
 from model.engines.cost import peak_flops, step_flops
-from model.training.run import FIRST_SNAPSHOT, stop_epoch
+from model.training.run import stop_epoch
+from model.training.schedule import FIRST_SNAPSHOT
 from model.weights import parameter_count, weight_shapes
 from study.plan.cells import Cell
 from study.replication.published import published_figures

@@ -16,7 +16,7 @@ def _cells() -> list[dict[str, Any]]:
 def published_figures(cell: Cell) -> dict[str, float]:
     """Those of the same group, network and optimiser, at the nearest epoch ceiling. Empty if there are none."""
     ours = cell.settings
-    if changed_settings(ours, "width", "protocol", "epochs", "settle"):
+    if changed_settings(ours, "width", "protocol", "epochs", "settle", "loss"):
         return {}
     alike = [x for x in _cells() if (x["group"], x["width"]) == (cell.group, ours.width)]
     return min(alike, key=lambda x: abs(x["epochs"] - ours.epochs))["figures"] if alike else {}

@@ -6,7 +6,8 @@ from functools import cache
 
 from instruments import VERSION
 from model.training.checkpoints import DamagedCheckpoint
-from model.training.run import Run, seed_split
+from model.training.run import Run
+from model.training.split import seed_split
 from study.plan.cells import Cell
 from study.replication.used_sets import UsedSet
 from study.running import tasks
@@ -112,10 +113,10 @@ class Campaign:
 
     def _resumed(self, seed: SeedFolder) -> tuple[SeedFolder, Run, Manifest]:
         try:
-            run, manifest = seed.resume()
+            run, manifest = seed.resume(self._group(seed.cell))
         except DamagedCheckpoint:
             self._display.say(f"{seed}: a checkpoint fails its hash, so the seed is trained again")
-            run, manifest = seed.start()
+            run, manifest = seed.start(self._group(seed.cell))
         manifest.leak_fraction = seed_split(self._group(seed.cell), run.settings, seed.seed).leak_fraction
         self._display.training(seed, manifest)
         return seed, run, manifest

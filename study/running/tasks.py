@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from algebra.verified import VerifiedGroup
 from model.settings import Settings
-from model.training.run import Run, seed_split
+from model.training.run import Run
+from model.training.split import seed_split
 from model.weights import Flat
 from study.store.version import code_version
 

@@ -91,7 +91,8 @@ class StudyFolder:
             if (old.group_hash, old.settings) != (cell.group_hash, cell.settings):
                 raise InputError(f"{self.path} holds another group or other settings under the name {cell.name}")
             cells[cell.name] = max(old, cell, key=lambda cell: cell.seeds)
-        write_json(self._index, {"format": FORMAT, "cells": [asdict(cell) for cell in cells.values()]})
+        records = [asdict(cell) | {"settings": cell.settings.as_dict()} for cell in cells.values()]
+        write_json(self._index, {"format": FORMAT, "cells": records})
         for cell, group in requests:
             table = io.BytesIO()
             np.savez_compressed(table, table=group.table.astype("<i2"))

@@ -5,7 +5,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from algebra.verified import VerifiedGroup
 from cli_shared.files import write_atomically, write_json
+from model.settings import Settings
 from model.training.checkpoints import (
     DamagedCheckpoint,
     decode_run,
@@ -14,7 +16,9 @@ from model.training.checkpoints import (
     encode_weights,
     sha256,
 )
-from model.training.run import Progress, Run
+from model.training.progress import Progress
+from model.training.run import Run
+from model.training.split import seed_split
 from model.weights import Flat
 from study.plan.cells import Cell
 from study.store.files import read_packed, write_packed
@@ -64,7 +68,7 @@ class SeedFolder:
 
     def _new_manifest(self) -> Manifest:
         cell, settings = self.cell, self.cell.settings
-        return Manifest(cell.group, cell.group_hash, asdict(settings), self.seed, settings.split_seed(self.seed))
+        return Manifest(cell.group, cell.group_hash, settings.as_dict(), self.seed, settings.split_seed(self.seed))
 
     def manifest(self) -> Manifest:
         """A missing or unreadable manifest, or one copied from another seed, reads as a seed not yet begun."""
@@ -72,6 +76,7 @@ class SeedFolder:
         try:
             record = json.loads((self.path / "manifest.json").read_bytes())
             found = Manifest(**record | {"progress": Progress(**record["progress"])})
+            found.settings = Settings.from_stored(found.settings).as_dict()
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return new
         ours = (found.group_hash, found.settings, found.seed) == (new.group_hash, new.settings, new.seed)
@@ -97,17 +102,18 @@ class SeedFolder:
             raise DamagedCheckpoint(f"{self.path / name} fails its hash; `study run` will train it again")
         return decode_weights(self.cell.settings, self.cell.order, data)
 
-    def resume(self) -> tuple[Run, Manifest]:
+    def resume(self, group: VerifiedGroup) -> tuple[Run, Manifest]:
         """The last saved state, if there is one. Raises DamagedCheckpoint if it cannot be trusted."""
         manifest, state = self.manifest(), self.path / "resume.safetensors"
         if self.damaged(manifest):
             raise DamagedCheckpoint
         if not manifest.checkpoints or not state.is_file():
-            return self.start()
-        return decode_run(self.cell.settings, self.seed, state.read_bytes()), manifest
+            return self.start(group)
+        pairs = seed_split(group, self.cell.settings, self.seed).train
+        return decode_run(self.cell.settings, self.seed, state.read_bytes(), pairs), manifest
 
-    def start(self) -> tuple[Run, Manifest]:
-        return Run.start(self.cell.settings, self.cell.order, self.seed), self._new_manifest()
+    def start(self, group: VerifiedGroup) -> tuple[Run, Manifest]:
+        return Run.start(self.cell.settings, group, self.seed), self._new_manifest()
 
     def save(self, run: Run, manifest: Manifest) -> None:
         """Store a run and take its snapshots away.

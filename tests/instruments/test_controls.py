@@ -16,7 +16,8 @@ from instruments.neurons.cosets import coset_concentration, subgroup_ablation
 from instruments.occupancy import occupied_set
 from instruments.product.fourier import key_losses
 from instruments.product.share import product_share
-from model.network import W_E, W_U, Transformer
+from model.architectures import Transformer
+from model.architectures.transformer import W_E, W_U
 from model.planted import coset_circuit, fourier_circuit, irrep_circuit, power_circuit, to_mlp, to_transformer
 from model.planted.controls import CONTROLS, untrained
 from study.calibration import ROWS, STORED, read_control

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,7 +7,8 @@ from algebra import InputError
 from model.settings import Settings
 from model.training.checkpoints import DamagedCheckpoint, decode_run, encode_run
 from model.training.loop import advance, train
-from model.training.run import Run, Scores
+from model.training.progress import Scores
+from model.training.run import Run
 from model.training.split import draw_split
 from tests.helpers import group, groups
 
@@ -26,7 +25,7 @@ def test_the_split_follows_its_definition(found, seed):
 
 
 def _observed(settings, clean, test=lambda epoch: 1.0):
-    run, epoch = Run.start(settings, 2, 0), 0
+    run, epoch = Run.start(settings, group("S4"), 0), 0
     while run.running:
         run.observe(epoch, lambda e=epoch: Scores(1.0, 1.0, 1.0, test(e), clean(e)), lambda e=epoch: np.array([e]))
         epoch += 1
@@ -55,19 +54,19 @@ def test_the_published_protocol():
 
 @pytest.mark.parametrize("protocol", ["default", "published"])
 def test_a_seed_repeats_bit_for_bit_however_it_is_cut_or_accompanied(protocol):
-    found, settings = group("24,3"), replace(SMALL, protocol=protocol)
-    whole, other, cut = (Run.start(settings, 24, seed) for seed in (1, 0, 1))
+    found, settings = group("24,3"), SMALL.replace(protocol=protocol)
+    whole, other, cut = (Run.start(settings, found, seed) for seed in (1, 0, 1))
     advance(found, [other, whole])
     while cut.running:
         advance(found, [cut], seconds=0)
-        cut = decode_run(settings, 1, encode_run(cut))
+        cut = decode_run(settings, 1, encode_run(cut), cut.train_pairs)
     assert cut.weights.tobytes() == whole.weights.tobytes() != other.weights.tobytes()
     assert cut.progress == whole.progress
 
 
 def test_a_batch_retires_seeds_and_admits_them_at_different_epochs():
-    found, settings = group("24,3"), replace(SMALL, epochs=60)
-    runs = [Run.start(settings, 24, seed) for seed in (0, 1, 1)]
+    found, settings = group("24,3"), SMALL.replace(epochs=60)
+    runs = [Run.start(settings, found, seed) for seed in (0, 1, 1)]
     advance(found, runs[:1], seconds=0)
     advance(found, runs[:2], "cpu-batched")
     advance(found, runs[2:])
@@ -77,14 +76,14 @@ def test_a_batch_retires_seeds_and_admits_them_at_different_epochs():
 
 @pytest.mark.parametrize("device", ["cpu", "cpu-batched"])
 def test_divergence_is_recorded(device):
-    assert train(group("24,3"), replace(SMALL, learning_rate=1e9), device=device).progress.status == "diverged"
+    assert train(group("24,3"), SMALL.replace(learning_rate=1e9), device=device).progress.status == "diverged"
 
 
 def test_a_damaged_state_is_refused():
-    data = encode_run(Run.start(SMALL, 6, 0))
+    data = encode_run(Run.start(SMALL, group("S4"), 0))
     for damaged in (data[:-1], data[:2000] + bytes([data[2000] ^ 1]) + data[2001:], b""):
         with pytest.raises(DamagedCheckpoint):
-            decode_run(SMALL, 0, damaged)
+            decode_run(SMALL, 0, damaged, np.arange(5))
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,12 +13,13 @@ from hypothesis import strategies as st
 from torch.nn.functional import cross_entropy
 
 from benchmarks.plain import mlp_logits, transformer_logits
-from model import weights as names
-from model.network import Transformer, build_network
+from model.architectures import Transformer, build_network
+from model.architectures import transformer as names
 from model.settings import Settings
 from model.training.loop import advance
-from model.training.run import Run, seed_split
-from model.weights import named, weight_shapes
+from model.training.run import Run
+from model.training.split import seed_split
+from model.weights import initial_weights, named, weight_shapes
 from tests.helpers import ROOT, group, groups
 
 ACTIVATIONS = st.sampled_from(["relu", "quadratic"])
@@ -62,18 +63,18 @@ def _flat(tensors):
 
 @given(st.integers(2, 50), TRANSFORMERS | MLPS)
 def test_logits(order, settings):
-    weights = _plain_weights(Run.start(settings, order, 0), order)
+    weights = _plain_weights(SimpleNamespace(settings=settings, weights=initial_weights(settings, order, 0)), order)
     network, pairs = build_network(settings, weights), np.arange(order**2)
     expected = _plain_logits(settings, weights, pairs, order)
     torch.testing.assert_close(network.run().logits, expected)
     torch.testing.assert_close(network.run(torch.tensor(pairs[::-3].copy())).logits, expected.flip(0)[::3])
 
 
-@pytest.mark.parametrize("device", ["cpu", "cpu-batched"])
+@pytest.mark.parametrize("device", ["cpu", "cpu-batched", "cpu-autograd"])
 @given(groups(70, 12), TRANSFORMERS | MLPS)
 def test_gradients_across_shapes(device, found, settings):
     """After one update, Adam's first moment is a tenth of the gradient."""
-    run = Run.start(replace(settings, epochs=1, train_fraction=0.6), found.order, 1)
+    run = Run.start(settings.replace(epochs=1, train_fraction=0.6), found, 1)
     weights, split = _plain_weights(run, found.order), seed_split(found, run.settings, 1)
     losses = [_plain_loss(found, run, weights, pairs) for pairs in (split.train, split.test)]
     expected = _flat(torch.autograd.grad(losses[0], list(weights.values())))
@@ -82,13 +83,13 @@ def test_gradients_across_shapes(device, found, settings):
     assert [run.progress.curve[0][column] for column in (1, 3)] == pytest.approx([x.item() for x in losses], rel=1e-3)
 
 
-@pytest.mark.parametrize("device", ["cpu", "cpu-batched", "cuda"])
+@pytest.mark.parametrize("device", ["cpu", "cpu-batched", "cpu-autograd", "cuda"])
 @pytest.mark.parametrize("architecture", ["transformer", "mlp"])
 def test_first_optimiser_steps(device, architecture):
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("no GPU")
-    found, settings = group("21,1"), Settings(architecture, width=32, epochs=25)
-    runs = [Run.start(settings, found.order, seed) for seed in (0, 1)]
+    found, settings = group("21,1"), Settings(architecture=architecture, width=32, epochs=25)
+    runs = [Run.start(settings, found, seed) for seed in (0, 1)]
     plain = [_plain_weights(run, found.order) for run in runs]
     advance(found, runs, device)
     for run, weights in zip(runs, plain, strict=True):
@@ -113,11 +114,11 @@ def test_the_kernel_for_narrower_processors(tmp_path):
     )
 
 
-@pytest.mark.parametrize("device", ["cpu", "cpu-batched"])
+@pytest.mark.parametrize("device", ["cpu", "cpu-batched", "cpu-autograd"])
 def test_the_right_class_keeps_its_gradient_when_its_probability_rounds_to_one(device):
     found = group("C7")
-    settings = Settings("mlp", width=14, neurons=49, epochs=1, train_fraction=0.5, embedding="separate")
-    run = Run.start(settings, 7, 0)
+    settings = Settings(architecture="mlp", width=14, neurons=49, epochs=1, train_fraction=0.5, embedding="separate")
+    run = Run.start(settings, found, 0)
     w, (a, b) = named(run.weights, weight_shapes(settings, 7)), np.divmod(np.arange(49), 7)
     w["W_x"][:], w["W_y"][:], w["W"][:] = np.eye(7, 14), np.eye(7, 14), 0
     w["W"][:7], w["W"][14:21] = np.eye(7)[:, a] - 1, np.eye(7)[:, b]  # one neuron for each pair

@@ -11,7 +11,7 @@ from algebra import InputError, load_group
 from instruments import battery
 from instruments.occupancy import occupied_set
 from instruments.product.readout import readout
-from model import weights as names
+from model.architectures import transformer as names
 from model.importing import read_network
 from model.planted import coset_circuit, irrep_circuit, to_mlp, to_transformer
 from model.planted.controls import untrained
@@ -102,7 +102,9 @@ def test_a_wrong_table_is_named(tmp_path, weights):
 
 
 def test_a_wrong_activation_is_named(tmp_path):
-    settings = Settings("mlp", 32, activation="quadratic", epochs=300, learning_rate=0.01, train_fraction=0.9)
+    settings = Settings(
+        architecture="mlp", width=32, activation="quadratic", epochs=300, learning_rate=0.01, train_fraction=0.9
+    )
     path = _save(tmp_path, train(group("S4"), settings).network.weights)
     assert "--activation quadratic" in refusal("inspect", path, "--group", "S4")
     assert invoke_json("inspect", path, "--group", "S4", "--activation", "quadratic")["accuracy"] > 0.9

@@ -31,7 +31,7 @@ COMMAND = (
 
 @cache
 def _unbroken(seed):
-    run = Run.start(SETTINGS, 24, seed)
+    run = Run.start(SETTINGS, group("SL(2,3)"), seed)
     advance(group("SL(2,3)"), [run])
     return encode_weights(SETTINGS, 24, run.weights if run.analysed is None else run.analysed)
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from model.engines.fused import kernel
 from model.engines.fused.kernel import TILE, Layout, Packed, Pairs, Scratch
 from model.engines.fused.simd import LANES, ROWS
-from model.tables import Activation, Tables
+from model.engines.tables import Tables
 
 
 def _zeros(*shape: int) -> kernel.Floats:
@@ -40,7 +40,7 @@ def losses(pairs: Pairs) -> NDArray[np.float64]:
 class FusedPairStage:
     """The kernel's buffers for tables of one shape. `gradient` holds views of what `learn` last found."""
 
-    def __init__(self, like: Tables, activation: Activation) -> None:
+    def __init__(self, like: Tables, activation: str) -> None:
         heads, _, order, channels = like.values.shape
         neurons = len(like.readout)
         padded, outputs = _whole_vectors(neurons), _whole_vectors(order)

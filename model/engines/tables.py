@@ -4,13 +4,14 @@ Axis names: `head`; `side` (0 for the left operand a, 1 for the right operand b)
 `output`. A pair (a, b) has the position a * n + b. Every tensor may have leading batch axes.
 """
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-Activation = Literal["relu", "quadratic"]
+from model.architectures.network import Activations
+from model.architectures.nonlinearities import nonlinearity
 
 
 class Tables(NamedTuple):
@@ -22,22 +23,13 @@ class Tables(NamedTuple):
     scores: Tensor | None  # [head, side, element], relative to "="; None where nothing attends
 
 
-class Activations(NamedTuple):
-    """One forward pass, at the last position."""
-
-    pre: Tensor  # [pair, neuron]
-    post: Tensor  # [pair, neuron]
-    mlp_logits: Tensor  # [pair, output]: the neurons' part of the logits
-    logits: Tensor  # [pair, output]
-
-
-def pair_stage(tables: Tables, activation: Activation, pairs: Tensor | None = None) -> Activations:
+def pair_stage(tables: Tables, activation: str, pairs: Tensor | None = None) -> Activations:
     """Run the pairs at the given positions, or the whole table in order."""
     mixed = _mix_all(tables) if pairs is None else _mix_listed(tables, pairs)
     mixed = mixed + tables.constant.unsqueeze(-2)
     neurons = tables.readout.shape[-2]
     pre, direct = mixed.split([neurons, mixed.shape[-1] - neurons], dim=-1)
-    post = pre.relu() if activation == "relu" else pre.square()
+    post = nonlinearity(activation)(pre)
     mlp_logits = post @ tables.readout
     return Activations(pre, post, mlp_logits, mlp_logits + direct if direct.numel() else mlp_logits)
 
