@@ -7,9 +7,8 @@ import torch
 from torch import Tensor
 
 from model.answers.isotopy import Integers
-from model.network import MLP
+from model.architectures import MLP, Activations
 from model.protocol import Model, neuron_patcher
-from model.tables import Activations
 
 
 def relabelled(model: Model, left: Integers, right: Integers, answers: Integers) -> Model:
