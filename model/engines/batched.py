@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import softplus
 from torch.optim.adamw import adamw
 
 from algebra.verified import InputError
 from model.architectures import build_network
+from model.engines.autograd import LOSSES
 from model.engines.interface import Evaluation
 from model.settings import ADAM_EPSILON, Settings
 from model.training.progress import Scores
@@ -53,8 +53,8 @@ class BatchedEngine:
         logits = build_network(self._settings, weights).run().logits
         correct = logits.gather(-1, self._labels.expand(len(logits), -1, -1)).squeeze(-1)
         rivals = logits.masked_fill(self._is_label, -torch.inf)
-        # Written so, the correct output's gradient is minus the sum of the others, and never rounds to zero.
-        loss = softplus(rivals.logsumexp(-1) - correct)
+        answers = self._labels.expand(len(logits), -1, -1).flatten()
+        loss = LOSSES[self._settings.loss](logits.flatten(0, 1), answers).view_as(correct)
         total = ((loss * self._members[0]).sum(-1) / self._sizes[0]).sum()
         gradients = torch.autograd.grad(total, list(weights.values()))
         torch.cat([gradient.flatten(1) for gradient in gradients], dim=1, out=self._gradient)

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from model.engines.fused.compiling import entry_point
 from model.settings import ADAM_EPSILON, Settings
 from model.weights import Flat
 
@@ -17,7 +17,7 @@ def adamw_step(settings: Settings, epoch: int, state: tuple[Flat, ...], gradient
     _update(state, gradients, np.array(factors, dtype=np.float32))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@entry_point
 def _update(state: tuple[Flat, ...], gradients: tuple[Flat, ...], factors: Flat) -> None:
     decay, stride, pull1, pull2, correction, epsilon = factors
     start = 0

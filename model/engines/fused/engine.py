@@ -17,8 +17,6 @@ from model.training.run import Run
 from model.training.split import Split
 from model.weights import named, weight_shapes
 
-FUSED_ACTIVATIONS = ("relu", "quadratic")  # those that the kernel computes; the rest train by autograd
-
 
 class FusedEngine:
     def __init__(self, run: Run, split: Split, labels: NDArray[np.integer]) -> None:
@@ -34,7 +32,9 @@ class FusedEngine:
         shapes = weight_shapes(run.settings, len(labels))
         leaves = [weight.requires_grad_() for weight in named(state[0], shapes).values()]
         network = build_network(run.settings, dict(zip(shapes, leaves, strict=True)))
-        self._pairs = FusedPairStage(network.fold(), run.settings.activation)
+        self._pairs = FusedPairStage(network.fold(), run.settings.activation, run.settings.loss)
+        self._run_train = self._pairs.prepare(self._train, learn=True)
+        self._run_test = self._pairs.prepare(self._test, learn=False)
         with Tape() as self._fold:
             tables = network.fold()
             self._pairs.set_tables(tables)
@@ -56,7 +56,7 @@ class FusedEngine:
     def _learn(self) -> None:
         """One pass over the training pairs serves both an evaluation and the update after it."""
         if not self._learnt:
-            self._pairs.learn(self._train)
+            self._run_train()
             self._learnt = True
 
     def advance(self, strides: Sequence[int]) -> Iterator[Evaluation]:
@@ -72,7 +72,7 @@ class FusedEngine:
 
     def _scores(self) -> Scores:
         self._learn()
-        self._pairs.score(self._test)
+        self._run_test()
         train, test = self._train, self._test
         right = test.margin > 0
         means = (losses(train), train.margin > 0, losses(test), right, right[self._is_clean])

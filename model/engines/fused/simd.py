@@ -6,171 +6,171 @@ A *bank* is a tuple of vectors. Arrays are flat, and offsets into them are not c
 """
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import config, njit, types
-from numba.core.cgutils import get_or_insert_function, unpack_tuple
-from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, models, overload, register_model
+from numba import types
+from numba.core.cgutils import global_constant
+from numba.extending import intrinsic, overload
 
-_WIDE = "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES)
+from model.engines.fused.compiling import inlined
+from model.engines.fused.lowering import (
+    FLOATS,
+    INTEGERS,
+    LANES,
+    VECTOR,
+    WIDE,
+    address,
+    bank_update,
+    load_from,
+    multiply_add,
+    offsets,
+    operation,
+    pick,
+    repeated,
+    splat_from,
+)
+
 # A bank of ROWS vectors, with its operands, fits the registers of AVX-512, AVX2 and NEON alike.
-LANES, ROWS = (32, 8) if _WIDE else (16, 6)
-
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
-
-
-class Vector(types.Type):
-    def __init__(self) -> None:
-        super().__init__(f"Vector{LANES}")
-
-
-@register_model(Vector)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Vector) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
-
-
-VECTOR = Vector()
-
-
-def _operation(result: types.Type, arguments: Sequence[types.Type], emit: Callable[..., Any]) -> Any:
-    """What an intrinsic returns: its signature, and code that calls `emit(builder, *operands)`.
-
-    An array reaches `emit` as a pointer to its data, and a tuple as a list, which `emit` may also return.
-    """
-
-    def generate(context: Any, builder: ir.IRBuilder, _signature: Any, values: Sequence[ir.Value]) -> Any:
-        operands = []
-        for kind, value in zip(arguments, values, strict=True):
-            if isinstance(kind, types.Array):
-                value = context.make_array(kind)(context, builder, value).data
-            operands.append(unpack_tuple(builder, value) if isinstance(kind, types.UniTuple) else value)
-        emitted = emit(builder, *operands)
-        return context.make_tuple(builder, result, emitted) if isinstance(emitted, list) else emitted
-
-    return result(*arguments), generate
-
-
-def _address(builder: ir.IRBuilder, data: ir.Value, offset: ir.Value) -> ir.Value:
-    return builder.bitcast(builder.gep(data, [offset]), _FLOATS.as_pointer())
-
-
-def _load(builder: ir.IRBuilder, data: ir.Value, offset: ir.Value) -> ir.Value:
-    return builder.load(_address(builder, data, offset), align=4)
-
-
-def _splat(builder: ir.IRBuilder, scalar: ir.Value) -> ir.Value:
-    first = builder.insert_element(_FLOATS(None), scalar, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, _INTEGERS(None))
-
-
-def _splat_from(builder: ir.IRBuilder, data: ir.Value, offset: ir.Value) -> ir.Value:
-    return _splat(builder, builder.load(builder.gep(data, [offset])))
-
-
-def _fma(builder: ir.IRBuilder, *operands: ir.Value) -> ir.Value:
-    kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
-    return builder.call(get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32"), operands)
+ROWS = 8 if WIDE else 6
+ROW_BANK = (0,) * ROWS
+SPAN_BANK = (0,) * (8 if WIDE else 4)  # for a stretch of one row: a power of two, as the number of neurons tends to be
 
 
 def _maximum(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
     return builder.select(builder.fcmp_ordered("<", x, y), y, x)
 
 
-def _reduction(combine: Callable[..., ir.Value]) -> Any:
+def _reduce(builder: ir.IRBuilder, combine: Callable[..., ir.Value], x: ir.Value) -> ir.Value:
     """Combine a vector's lanes by halves, in a fixed order."""
-
-    def emit(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
-        while half := x.type.count // 2:
-            lanes = ir.VectorType(ir.IntType(32), half)
-            halves = (builder.shuffle_vector(x, x, lanes(list(range(i, i + half)))) for i in (0, half))
-            x = combine(builder, *halves)
-        return builder.extract_element(x, ir.IntType(32)(0))
-
-    return _operation(types.float32, [VECTOR], emit)
-
-
-def _bank_update(bank: types.Type, array: types.Type, read: Callable[..., ir.Value]) -> Any:
-    def emit(builder: ir.IRBuilder, sums: list, data: ir.Value, start: Any, step: Any, x: ir.Value) -> list:
-        offsets = (builder.add(start, builder.mul(step, step.type(row))) for row in range(len(sums)))
-        return [_fma(builder, read(builder, data, at), x, old) for at, old in zip(offsets, sums, strict=True)]
-
-    return _operation(bank, [bank, array, types.intp, types.intp, VECTOR], emit)
+    while half := x.type.count // 2:
+        x = combine(builder, pick(builder, x, x, range(half)), pick(builder, x, x, range(half, 2 * half)))
+    return builder.extract_element(x, ir.IntType(32)(0))
 
 
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
-    return _operation(VECTOR, [array, types.intp], _load)
+    return operation(VECTOR, [array, types.intp], load_from)
 
 
 @intrinsic
 def store(_: Any, array: Any, offset: Any, x: Any) -> Any:
     def emit(builder: ir.IRBuilder, data: ir.Value, offset: ir.Value, x: ir.Value) -> None:
-        builder.store(x, _address(builder, data, offset), align=4)
+        builder.store(x, address(builder, data, offset), align=4)
 
-    return _operation(types.void, [array, types.intp, VECTOR], emit)
+    return operation(types.void, [array, types.intp, VECTOR], emit)
 
 
 @intrinsic
 def splat(_: Any, scalar: Any) -> Any:
-    return _operation(VECTOR, [types.float32], _splat)
+    return operation(VECTOR, [types.float32], repeated)
 
 
 @intrinsic
 def fma(_: Any, x: Any, y: Any, z: Any) -> Any:
     """x * y + z"""
-    return _operation(VECTOR, [VECTOR] * 3, _fma)
+    return operation(VECTOR, [VECTOR] * 3, multiply_add)
 
 
 @intrinsic
 def maximum(_: Any, x: Any, y: Any) -> Any:
     """A NaN in x survives, so a seed that diverges is noticed."""
-    return _operation(VECTOR, [VECTOR] * 2, _maximum)
+    return operation(VECTOR, [VECTOR] * 2, _maximum)
 
 
 @intrinsic
-def where_positive(_: Any, test: Any, x: Any) -> Any:
-    def emit(builder: ir.IRBuilder, test: ir.Value, x: ir.Value) -> ir.Value:
-        return builder.select(builder.fcmp_ordered(">", test, _FLOATS(None)), x, _FLOATS(None))
+def choose(_: Any, test: Any, x: Any, y: Any) -> Any:
+    """x where the test is positive, and y elsewhere."""
 
-    return _operation(VECTOR, [VECTOR] * 2, emit)
+    def emit(builder: ir.IRBuilder, test: ir.Value, x: ir.Value, y: ir.Value) -> ir.Value:
+        return builder.select(builder.fcmp_ordered(">", test, FLOATS(None)), x, y)
+
+    return operation(VECTOR, [VECTOR] * 3, emit)
 
 
 @intrinsic
 def total(_: Any, x: Any) -> Any:
-    return _reduction(ir.IRBuilder.fadd)
+    return operation(types.float32, [VECTOR], lambda builder, x: _reduce(builder, ir.IRBuilder.fadd, x))
 
 
 @intrinsic
 def largest(_: Any, x: Any) -> Any:
-    return _reduction(_maximum)
+    return operation(types.float32, [VECTOR], lambda builder, x: _reduce(builder, _maximum, x))
+
+
+@intrinsic
+def list_above(_: Any, array: Any, end: Any, first: Any, x: Any, floor: Any) -> Any:
+    """Write first + i for each lane i where x > floor, from array[end] on, and return the new end.
+
+    There is no branch to mispredict: each eight lanes look their list up. Up to eight more items are overwritten.
+    """
+    byte, items = ir.IntType(8), ir.VectorType(ir.IntType(32), 8)
+    row = ir.VectorType(byte, 8)
+    lists = [row(sorted(range(8), key=lambda lane: not bits >> lane & 1)) for bits in range(256)]
+
+    def emit(builder: ir.IRBuilder, data: ir.Value, end: Any, first: Any, x: ir.Value, floor: ir.Value) -> ir.Value:
+        table = builder.module.globals.get("set_lanes") or global_constant(
+            builder, "set_lanes", ir.ArrayType(row, 256)(lists)
+        )
+        above = builder.zext(builder.bitcast(builder.fcmp_ordered(">", x, floor), ir.IntType(LANES)), end.type)
+        start = repeated(builder, builder.trunc(first, items.element), 8)
+        for lane in range(0, LANES, 8):
+            bits = builder.and_(builder.lshr(above, end.type(lane)), end.type(255))
+            lanes = builder.zext(builder.load(builder.gep(table, [end.type(0), bits])), items)
+            listed = builder.add(builder.add(start, items([lane] * 8)), lanes)
+            builder.store(listed, address(builder, data, end, items), align=4)
+            end = builder.add(end, builder.ctpop(bits))
+        return end
+
+    return operation(types.intp, [array, types.intp, types.intp, VECTOR, VECTOR], emit)
 
 
 @intrinsic
 def zero_bank(_: Any, like: Any) -> Any:
     """As many zero vectors as the tuple `like` has items. A tuple's length is known when compiling."""
     bank = types.UniTuple(VECTOR, len(like))
-    return _operation(bank, [like], lambda _, items: [_FLOATS(None)] * len(items))
+    return operation(bank, [like], lambda _, items: [FLOATS(None)] * len(items))
+
+
+@intrinsic
+def splat_bank(_: Any, like: Any, array: Any, start: Any, step: Any) -> Any:
+    """splat(array[start + r * step]), for each item r of the tuple `like`."""
+
+    def emit(builder: ir.IRBuilder, items: list, data: ir.Value, start: ir.Value, step: ir.Value) -> list:
+        return [splat_from(builder, data, at) for at in offsets(builder, start, step, len(items))]
+
+    return operation(types.UniTuple(VECTOR, len(like)), [like, array, types.intp, types.intp], emit)
 
 
 @intrinsic
 def add_scaled(_: Any, bank: Any, array: Any, start: Any, step: Any, x: Any) -> Any:
     """bank[r] + array[start + r * step] * x, for each r."""
-    return _bank_update(bank, array, _splat_from)
+    return bank_update(bank, array, splat_from, multiply_add)
 
 
 @intrinsic
 def add_products(_: Any, bank: Any, array: Any, start: Any, step: Any, x: Any) -> Any:
     """bank[r] + load(array, start + r * step) * x, for each r."""
-    return _bank_update(bank, array, _load)
+    return bank_update(bank, array, load_from, multiply_add)
+
+
+@inlined
+def add_bank(array: Any, start: int, step: int, bank: Any) -> None:
+    """Add bank[r] to the vector at array[start + r * step], for each r."""
+    for row in range(len(bank)):
+        store(array, start + row * step, load(array, start + row * step) + bank[row])
+
+
+@inlined
+def store_totals(array: Any, start: int, step: int, bank: Any) -> None:
+    """array[start + r * step] = total(bank[r]), for each r."""
+    for row in range(len(bank)):
+        array[start + row * step] = total(bank[row])
 
 
 def _overload_arithmetic(symbol: Callable[..., Any], emit: Callable[..., ir.Value]) -> None:
-    compiled = intrinsic(lambda _, x, y: _operation(VECTOR, [VECTOR] * 2, emit))
+    compiled = intrinsic(lambda _, x, y: operation(VECTOR, [VECTOR] * 2, emit))
     overload(symbol)(lambda x, y: (lambda x, y: compiled(x, y)) if x == y == VECTOR else None)
 
 
@@ -183,12 +183,12 @@ _overload_arithmetic(operator.truediv, ir.IRBuilder.fdiv)
 @intrinsic
 def _low_bits_as_exponent(_: Any, x: Any) -> Any:
     def emit(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
-        return builder.bitcast(builder.shl(builder.bitcast(x, _INTEGERS), _INTEGERS([23] * LANES)), _FLOATS)
+        return builder.bitcast(builder.shl(builder.bitcast(x, INTEGERS), INTEGERS([23] * LANES)), FLOATS)
 
-    return _operation(VECTOR, [VECTOR], emit)
+    return operation(VECTOR, [VECTOR], emit)
 
 
-@njit(forceinline=True)
+@inlined
 def exp(x: Any) -> Any:
     """exp(x) for x <= 0, as 2^k exp(r) with |r| <= ln(2) / 2. It is exactly 0 below -87.7."""
     x = maximum(x, splat(-88.0))

@@ -1,0 +1,77 @@
+"""The memory that the kernel works on. Every array is flat; the comments give the shape that it stands for.
+
+Pairs go through in tiles small enough to stay in the processor's cache. A tile's `work` matrix has one row per pair:
+the neurons' activations and then the logits, each later overwritten by its gradient. A *channel* is a column of it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+TILE = 192  # pairs; a multiple of LANES and of ROWS
+EXCLUDED = -1e30  # the logit of an output that takes no part in the softmax
+
+Floats = NDArray[np.float32]
+Indices = NDArray[np.uint32]  # unsigned, or numba would test each one for counting from the end
+
+
+class Layout(NamedTuple):
+    """The sizes of the padded tables, and what to compute from them."""
+
+    order: int
+    neurons: int  # rounded up to whole vectors
+    outputs: int  # rounded up to whole vectors
+    mixed: int  # channels that depend on the operands: the neurons, and the outputs if there is a direct path
+    stride: int  # between rows of channels
+    attends: bool
+    activation: int  # its place in ACTIVATIONS
+    rounds: bool  # whether the right output's gradient is p - 1 as float32 rounds it
+
+
+class Packed(NamedTuple):
+    """Padded tables, or their gradients."""
+
+    values: Floats  # [side, element, head, stride]
+    constant: Floats  # [stride]
+    readout: Floats  # [output, stride]
+    scores: Floats  # [side, element, head]
+
+
+class Pairs(NamedTuple):
+    """The pairs to run, and what the kernel finds for each."""
+
+    rows: Indices  # [pair, side]: side * order + operand
+    grouped: Indices  # [pair, side]: each tile's pairs, sorted by that operand
+    labels: Indices
+    margin: Floats  # the correct logit less the largest other one
+    others: Floats  # the sum of exp(logit - largest logit) over the wrong outputs
+
+
+class Tile(NamedTuple):
+    """What every tile needs."""
+
+    work: Floats  # [TILE, stride]
+    slopes: Floats  # [TILE, stride]: the activation's derivative, unless it is ReLU
+    attention: Floats  # [side, head, TILE]
+    pulls: Floats  # [side, head, TILE]: the loss's derivative by the attention
+    top: Floats  # [TILE]: the largest logit
+    panels: Floats  # the readout again, as [vector of outputs, neuron, LANES]
+
+
+class Entries(NamedTuple):
+    """The (pair, output) entries of a tile whose gradient is not negligible."""
+
+    starts: Indices  # [TILE + 1]: where each pair's entries begin
+    outputs: Indices  # [entry], pair by pair
+    counts: Indices  # [output]: how many pairs list it
+    pairs: Indices  # [output, TILE]: those pairs
+
+
+class Screen(NamedTuple):
+    """The readout and a tile's activations as 16-bit integers, two neighbouring neurons to a 32-bit word."""
+
+    panels: Floats  # words: [vector of outputs, two neurons, LANES]
+    activations: Floats  # words: [TILE, stride / 2]
+    lengths: Floats  # [TILE]: the Euclidean length of the pair's activations
+    direct: Floats  # [TILE, outputs]: the logits before the neurons' part is added
