@@ -115,18 +115,19 @@ def test_the_kernel_for_narrower_processors(tmp_path):
 
 
 @pytest.mark.parametrize("device", ["cpu", "cpu-batched", "cpu-autograd"])
-def test_the_right_class_keeps_its_gradient_when_its_probability_rounds_to_one(device):
+@pytest.mark.parametrize("loss", ["exact", "float32"])
+def test_the_loss_decides_the_right_class_gradient_when_its_probability_rounds_to_one(device, loss):
     found = group("C7")
     settings = Settings(architecture="mlp", width=14, neurons=49, epochs=1, train_fraction=0.5, embedding="separate")
-    run = Run.start(settings, found, 0)
+    run = Run.start(settings.replace(loss=loss), found, 0)
     w, (a, b) = named(run.weights, weight_shapes(settings, 7)), np.divmod(np.arange(49), 7)
     w["W_x"][:], w["W_y"][:], w["W"][:] = np.eye(7, 14), np.eye(7, 14), 0
     w["W"][:7], w["W"][14:21] = np.eye(7)[:, a] - 1, np.eye(7)[:, b]  # one neuron for each pair
     w["W_U"][:] = 25 * np.eye(7)[found.table.ravel()]
     advance(found, [run], device)
     slopes = named(run.first_moment, weight_shapes(settings, 7))["W_U"][seed_split(found, settings, 0).train]
-    assert (slopes.min(1) < 0).all()
-    assert slopes.min(1) == pytest.approx(-6 * slopes.max(1), rel=1e-4, abs=0)
+    assert (slopes.max(1) > 0).all()
+    assert slopes.min(1) == pytest.approx(-6 * slopes.max(1) if loss == "exact" else 0, rel=1e-4, abs=0)
 
 
 def biased_weights(order=5, width=8, heads=2):

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from algebra.verified import InputError
 from model.architectures import build_network
 from model.engines.fused.adamw import adamw_step
 from model.engines.fused.pairs import FusedPairStage, arrange, losses
@@ -20,8 +19,6 @@ from model.weights import named, weight_shapes
 
 class FusedEngine:
     def __init__(self, run: Run, split: Split, labels: NDArray[np.integer]) -> None:
-        if run.settings.activation not in FUSED_ACTIVATIONS:
-            raise InputError(f"the fused kernel has no {run.settings.activation} activation")
         self._run, self._epoch = run, run.progress.epoch
         self._train, _ = arrange(split.train, labels)
         self._test, positions = arrange(split.test, labels)

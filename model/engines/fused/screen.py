@@ -67,7 +67,7 @@ def read_out_roughly(layout: Layout, tile: Tile, screen: Screen, longest: float,
                 store(screen.direct, pair * layout.outputs + output, direct)
                 rough = fma(as_floats(bank[row]), splat(lengths[pair] * unit), direct)
                 store(work, pair * stride + neurons + output, rough)
-    return _SLACK * most * longest * math.sqrt(neurons) / FULL_SCALE
+    return _SLACK * float(most) * longest * math.sqrt(neurons) / FULL_SCALE
 
 
 @stage
