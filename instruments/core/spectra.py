@@ -4,12 +4,15 @@ A *table* is an array [channel, a, b]: a site's activations on every pair.
 """
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from algebra.verified import VerifiedGroup
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer]
@@ -20,6 +23,7 @@ ENERGY_FLOOR = 1e-10
 
 
 def ranks(group: VerifiedGroup) -> Integers:
+    """[block]: how many dimensions it spans."""
     return np.bincount(group.block_of_column)
 
 
@@ -46,7 +50,9 @@ def project(basis: Floats, functions: Floats) -> Floats:
 def random_basis(rng: np.random.Generator, order: int, rank: int, centred: bool = False) -> Floats:
     """An orthonormal basis of a uniformly random subspace: of all functions, or of those with mean zero."""
     gaussian = rng.standard_normal((order, rank))
-    return np.linalg.qr(gaussian - centred * gaussian.mean(0)).Q
+    if centred:
+        gaussian -= gaussian.mean(0)
+    return np.linalg.qr(gaussian).Q
 
 
 def cell_means(cell_of: Integers, functions: Floats) -> Floats:
@@ -55,15 +61,17 @@ def cell_means(cell_of: Integers, functions: Floats) -> Floats:
     return (together / together.sum(1, keepdims=True)) @ functions
 
 
-def product_summer(group: VerifiedGroup, subsets: Sequence[Integers]) -> csr_array:
+def product_summer(group: VerifiedGroup, subsets: Sequence[Integers]) -> "csr_array":
     """The matrix [subset * product, pair] that adds up each subset's pairs with the same product."""
+    from scipy.sparse import csr_array
+
     n, products = group.order, group.table.ravel().astype(np.int64)
     targets = np.concatenate([number * n + products[pairs] for number, pairs in enumerate(subsets)])
     entries = np.ones(len(targets)), (targets, np.concatenate(subsets))
     return csr_array(entries, shape=(len(subsets) * n, n * n))
 
 
-def sum_by_product(summer: csr_array, table: Floats) -> Floats:
+def sum_by_product(summer: "csr_array", table: Floats) -> Floats:
     """[channel, a, b] to [subset, product, channel]."""
     channels, order, _ = table.shape
     return (summer @ table.reshape(channels, -1).T).reshape(-1, order, channels)
@@ -72,3 +80,8 @@ def sum_by_product(summer: csr_array, table: Floats) -> Floats:
 def ratio(part: Floats, whole: Floats, floor: float = 0.0) -> Floats:
     """part / whole, and NaN where the whole is not above the floor."""
     return part / np.where(whole > floor, whole, np.nan)
+
+
+def total_variation(energies: Floats, block_ranks: NDArray[np.number]) -> float:
+    """The distance, from 0 to 1, between the blocks' shares of the energy and their shares of the rank."""
+    return float(np.abs(energies / energies.sum() - block_ranks / block_ranks.sum()).sum() / 2)

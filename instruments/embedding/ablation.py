@@ -1,59 +1,125 @@
-"""Does a block do causal work?"""
+"""Does a block do causal work?
 
-from collections.abc import Callable
-from typing import Literal
+Deleting a block takes away what it says, and also leaves the embedding weaker. The control does the second
+without the first: it shrinks the whole centred embedding evenly. Deleting a random subspace would not serve,
+because that mixes each element's row with the others', and such noise harms a network even where nothing is lost.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from algebra.verified import InputError
-from instruments.core.controls import Part, cannot_multiply, correct, margins_lost, run_controls
-from instruments.core.readings import PUBLISHED, Readings, rows
-from instruments.core.spectra import Floats, block_energies, project
-from instruments.core.subject import Subject, instrument
+from instruments.core.controls import NECESSARY_EXCESS, cannot_multiply, damage, margins_lost, restricted
+from instruments.core.instrument import instrument, shared
+from instruments.core.measures import Measure
+from instruments.core.readings import Readings, rows
+from instruments.core.spectra import Floats, block_energies, ranks
+from instruments.core.subject import Subject
 from instruments.occupancy import occupied_blocks
-from instruments.published.cell import NECESSARY_EXCESS
 
-Edit = Literal["delete", "average", "shuffle"]
-
-MARGIN_PAIRS = 1024
+MARGIN_PAIRS = 1024  # a mean of leads settles on far fewer pairs than a share of errors does
 
 
-def remover(subject: Subject, edit: Edit) -> Callable[[Floats], Floats]:
-    """The map from a component C of the embedding to the embedding without it."""
-    embedding, rng = subject.embedding, subject.rng("shuffle")
-    if edit == "delete":
-        return lambda component: embedding - component
-    if edit == "average":
-        return lambda component: embedding - component + component.mean(0)
-    if edit == "shuffle":
-        return lambda component: embedding - component + rng.permutation(component)
-    raise InputError(f"the edit must be delete, average or shuffle, not {edit!r}")
+def deletions(subject: Subject) -> Iterator[Floats]:
+    """The embedding without each non-trivial block in turn."""
+    for block in subject.group.blocks[1:]:
+        yield subject.embedding - restricted(subject, [block.index])
 
 
-@instrument
-def block_ablation(subject: Subject, edit: Edit = "delete") -> Readings:
-    """The share of pairs lost with each block, beyond that lost with a random subspace of its rank and size."""
-    group, remove = subject.group, remover(subject, edit)
-    blocks = group.blocks[1:]
-    norms = np.sqrt(block_energies(group, subject.embedding).sum(1))
-    edited = subject.predict((remove(project(b.basis, subject.embedding)) for b in blocks), subject.scored)
-    controls = run_controls(subject, "ablation", [Part(b.rank, norms[b.index]) for b in blocks], remove)
-    damage = (subject.right & ~correct(subject, edited)).mean(1)
-    spoilt = subject.right[controls.places] & ~correct(subject, controls.predictions, controls.places)
+@shared
+def deletion_damage(subject: Subject) -> Floats:
+    """[non-trivial block]: the share of pairs that its deletion turns from right to wrong."""
+    return damage(subject, subject.predict(deletions(subject), subject.scored))
+
+
+def control_scales(subject: Subject) -> Floats:
+    """[non-trivial block]: the factor by which its control shrinks the centred embedding.
+
+    A random subspace of rank r holds r / (n - 1) of the energy on average, and the control takes that much. For a
+    block that holds less, it takes only as much as the block holds.
+    """
+    energies = block_energies(subject.group, subject.centred_embedding).sum(1)[1:]
+    own_shares = energies / (energies.sum() or 1.0)
+    random_shares = ranks(subject.group)[1:] / (subject.group.order - 1)
+    return np.sqrt(1 - np.minimum(own_shares, random_shares))
+
+
+@instrument(
+    Measure(
+        "ablation_damage",
+        "Ablation damage",
+        "The share of pairs that go from right to wrong when the most occupied block is deleted from the embedding.",
+        null="ablation_control_damage",
+        better="higher",
+    ),
+    Measure(
+        "ablation_control_damage",
+        "Ablation damage, control",
+        "The share of pairs that go from right to wrong when the whole embedding is weakened evenly instead, by the "
+        "energy that a random subspace of that block's rank would hold.",
+    ),
+    Measure(
+        "ablation_control_scale",
+        "Ablation control's scale",
+        "The factor by which that control multiplies the centred embedding.",
+    ),
+    Measure(
+        "ablation_excess",
+        "Ablation excess",
+        "The damage done by deleting the most occupied block, less that of its control: positive if the network "
+        "needs the block, and near 0 if it can spare it.",
+        null=0.0,
+        better="higher",
+        headline=True,
+    ),
+    Measure(
+        "ablation_margin_lost",
+        "Margin lost with the top block",
+        "The share of the right logit's lead over the mean logit that is lost with the most occupied block, which "
+        "shows a block's work even where other blocks can make up for it.",
+        null=0.0,
+        better="higher",
+    ),
+    Measure(
+        "necessary_fraction",
+        "Necessary fraction",
+        "The share of the occupied blocks whose ablation excess is above 0.05.",
+        null=0.0,
+        better="higher",
+        question="Necessary fraction",
+    ),
+    version=2,
+    needs=("embedding",),
+    columns={
+        "blocks": {
+            "ablation_damage": "The share of pairs that go from right to wrong when the block is deleted.",
+            "ablation_control_damage": "The same share under the block's control.",
+            "ablation_control_scale": "The factor by which that control multiplies the centred embedding.",
+            "ablation_excess": "The block's damage less that of its control.",
+            "ablation_margin_lost": "The share of the right logit's lead that is lost with the block.",
+        }
+    },
+)
+def block_ablation(subject: Subject) -> Readings:
+    """What is lost when a block is deleted from the embedding, beyond what a weaker embedding would lose?"""
+    scales, mean = control_scales(subject), restricted(subject, [0])
+    weakened = (mean + scale * subject.centred_embedding for scale in scales)
+    own_damage = deletion_damage.on(subject)
+    control_damage = damage(subject, subject.predict(weakened, subject.scored))
     columns = {
-        "ablation_damage": damage,
-        "ablation_control_damage": spoilt.mean(1),
-        "ablation_control_scale": controls.scales,
-        "ablation_excess": damage - spoilt.mean(1),
+        "ablation_damage": own_damage,
+        "ablation_control_damage": control_damage,
+        "ablation_control_scale": scales,
+        "ablation_excess": own_damage - control_damage,
     }
-    if not (no_skill := cannot_multiply(subject)):
-        deleted = (remove(project(block.basis, subject.embedding)) for block in blocks)
-        columns["ablation_margin_lost"] = margins_lost(subject, deleted, subject.scored[:MARGIN_PAIRS])
-    columns = {name: np.append(np.nan, column) for name, column in columns.items()}  # none for block 0
-    occupied, excess = occupied_blocks.on(subject), columns["ablation_excess"]
-    readings = Readings(blocks=rows("block", **columns))
-    readings.record(**{name: column[occupied[0]] for name, column in columns.items()})
-    if no_skill:
+    readings = Readings()
+    if no_skill := cannot_multiply(subject):
         readings.decline(no_skill, "ablation_margin_lost")
-    readings.record(PUBLISHED, ablation_excess=excess[1:].max())
-    return readings.record(necessary_fraction=np.mean(excess[occupied] > NECESSARY_EXCESS))
+    else:
+        columns["ablation_margin_lost"] = margins_lost(subject, deletions(subject), subject.scored[:MARGIN_PAIRS])
+
+    columns = {name: np.append(np.nan, column) for name, column in columns.items()}  # block 0 is never deleted
+    readings.blocks = rows("block", **columns)
+    occupied = occupied_blocks.on(subject)
+    readings.record(**{name: column[occupied[0]] for name, column in columns.items()})
+    return readings.record(necessary_fraction=np.mean(columns["ablation_excess"][occupied] > NECESSARY_EXCESS))

@@ -3,14 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
 
 from algebra.verified import VerifiedGroup, WorkLimit
-from instruments.core.controls import cannot_multiply
-from instruments.core.readings import Readings, row, rows
+from instruments.core.instrument import Undefined, instrument
+from instruments.core.measures import Measure
+from instruments.core.readings import Readings, rows
 from instruments.core.spectra import Floats, Integers, ratio
-from instruments.core.subject import Subject, instrument
+from instruments.core.subject import Singles, Subject
 from instruments.neurons.operands import (
     neuron_energies,
     operand_functions,
@@ -19,22 +18,17 @@ from instruments.neurons.operands import (
     turned_functions,
     weighted_mean,
 )
-from instruments.neurons.purity import why_no_neurons
-from model.protocol import neuron_patcher
 
 MAX_CELLS = 2**23  # cosets × order; past this, the smallest subgroups are left out
 TIE = 0.02  # the largest subgroup within this of the best concentration is the neuron's own
-CONCENTRATED = 0.9
-ABLATED_CLASSES, ABLATION_DRAWS, ABLATION_PAIRS = 6, 4, 1024
+CONCENTRATED = 0.9  # an account fits a neuron if it explains this much of it
 
-# Each measure, and the functions that it is taken on.
-_CONCENTRATIONS = {
-    "coset_concentration": operand_functions,
+# Each null, and the functions that it is taken on.
+_NULLS = {
     "coset_concentration_shuffled": shuffled_functions,
     "coset_concentration_same_block": rotated_functions,
     "coset_concentration_same_rank": turned_functions,
 }
-_ABLATIONS = ("coset_ablation_accuracy", "coset_ablation_accuracy_random")
 
 
 class Partition(NamedTuple):
@@ -48,110 +42,122 @@ def partitions(group: VerifiedGroup) -> tuple[list[Partition], bool]:
     """Left and right cosets of every proper non-trivial subgroup, largest first; and whether that is all."""
     found: list[Partition] = []
     cells, subgroups = 0, group.subgroups
-    for number in range(len(subgroups) - 2, 0, -1):
-        order, normal = int(subgroups.orders[number]), subgroups.sizes[number] == 1
-        cells += (2 - normal) * subgroups.sizes[number] * group.order**2 // order
+    for number in reversed(range(1, len(subgroups) - 1)):
+        order, members = int(subgroups.orders[number]), subgroups.members[number]
+        is_normal = subgroups.sizes[number] == 1
+        count = 1 if is_normal else 2 * subgroups.sizes[number]
+        cells += count * group.order**2 // order
         if cells > MAX_CELLS:
             return found, False
-        for members in subgroups.members[[number]] if normal else group.conjugates(subgroups.members[number]):
-            found.append(Partition(number, order, "both" if normal else "left", group.cosets(members, "left")))
-            if not normal:
-                found.append(Partition(number, order, "right", group.cosets(members, "right")))
+        if is_normal:
+            found.append(Partition(number, order, "both", group.cosets(members, "left")))
+            continue
+        for conjugate in group.conjugates(members):
+            found.append(Partition(number, order, "left", group.cosets(conjugate, "left")))
+            found.append(Partition(number, order, "right", group.cosets(conjugate, "right")))
     return found, True
 
 
-def concentrations(parts: list[Partition], functions: Floats) -> NDArray[np.float32]:
+def concentrations(parts: list[Partition], functions: Floats) -> Singles:
     """[partition, ...]: the share of each centred function's variance that coset means explain, beyond chance.
 
     It is 1 for a function of the coset, and 0 on average for noise, whatever the index.
     """
     n, flat = len(functions), functions.reshape(len(functions), -1).astype(np.float32)
     totals = (flat.astype(float) ** 2).sum(0)
+    totals[totals == 0] = 1
     found = np.empty((len(parts), flat.shape[1]), dtype=np.float32)
-    for shares, part in zip(found, parts, strict=True):
-        index = n // part.order
-        sums = (part.coset_of == np.arange(index)[:, None]).astype(np.float32) @ flat
-        chance = (index - 1) / (n - 1)
-        shares[:] = (np.einsum("cf,cf->f", sums, sums) / (part.order * np.where(totals, totals, 1)) - chance) / (
-            1 - chance
-        )
+    for number, part in enumerate(parts):
+        cosets = n // part.order
+        sums = (part.coset_of == np.arange(cosets)[:, None]).astype(np.float32) @ flat
+        explained = np.einsum("cf,cf->f", sums, sums) / (part.order * totals)
+        chance = (cosets - 1) / (n - 1)
+        found[number] = (explained - chance) / (1 - chance)
     return found.reshape(-1, *functions.shape[1:])
 
 
-@instrument
+@instrument(
+    Measure(
+        "coset_concentration",
+        "Coset concentration",
+        "The share of a neuron's variance, beyond chance, that is explained by which coset of its best subgroup the "
+        "operand lies in, averaged over the neurons by energy.",
+        null="coset_concentration_same_rank",
+        better="higher",
+        headline=True,
+    ),
+    Measure(
+        "coset_concentration_shuffled",
+        "Coset concentration, shuffled",
+        "The coset concentration of the same neurons with the group's elements shuffled.",
+    ),
+    Measure(
+        "coset_concentration_same_block",
+        "Coset concentration, same block",
+        "The coset concentration of random functions that have each neuron's energy in every block.",
+    ),
+    Measure(
+        "coset_concentration_same_rank",
+        "Coset concentration, same rank",
+        "The coset concentration of neurons that read as many matrix entries of the same irreps, but in a random "
+        "basis, so that they favour no subgroup.",
+    ),
+    Measure(
+        "coset_subgroups_complete",
+        "All subgroups tried",
+        "This is 1 if the cosets of every subgroup were tried, and 0 if the smallest subgroups were left out.",
+    ),
+    needs=("neurons",),
+    columns={
+        "neurons": {
+            "subgroup_class": "The conjugacy class of the best subgroup, for the neuron's stronger operand.",
+            "subgroup_order": "That subgroup's order.",
+            "left_operand_cosets": "Whether the left operand is read by left cosets, right cosets or both.",
+            "right_operand_cosets": "Whether the right operand is read by left cosets, right cosets or both.",
+            "coset_concentration": "The neuron's concentration on those cosets.",
+            "coset_concentration_shuffled": "Its concentration with the elements shuffled.",
+            "coset_concentration_same_block": "That of a random function with its energy in every block.",
+            "coset_concentration_same_rank": "Its concentration with the irreps in a random basis.",
+        }
+    },
+)
 def coset_concentration(subject: Subject) -> Readings:
-    """Each neuron's concentration on the cosets of its best subgroup, for each operand, beside three nulls.
+    """Does each neuron care only about which coset of some subgroup an operand lies in?
 
-    The nulls choose their best subgroup too, among those at least as large as the neuron's.
+    The three nulls choose their best subgroup too, among those at least as large as the neuron's.
     """
+    functions = operand_functions.on(subject)
     try:
         parts, complete = partitions(subject.group)
     except WorkLimit as error:
-        return Readings().decline(str(error), *_CONCENTRATIONS)
-    if reason := why_no_neurons(subject) or (None if parts else "the group has no proper non-trivial subgroup"):
-        return Readings().decline(reason, *_CONCENTRATIONS)
-    functions, orders = operand_functions.on(subject), np.array([part.order for part in parts])
-    own = concentrations(parts, functions)  # [partition, side, neuron]
-    near = own >= own.max(0) - TIE
-    large_enough = orders[:, None, None] >= orders[near.argmax(0)]
-    best = np.where(large_enough, own, -np.inf).argmax(0)
-    energies = (functions**2).sum(0)
-    columns = {}
-    for name, source in _CONCENTRATIONS.items():
-        scores = own if source is operand_functions else concentrations(parts, source.on(subject))
-        columns[name] = ratio((np.where(large_enough, scores, -np.inf).max(0) * energies).sum(0), energies.sum(0))
+        raise Undefined(str(error)) from error
+    if not parts:
+        raise Undefined("the group has no proper non-trivial subgroup")
 
-    stronger = [parts[number] for number in np.choose(energies.argmax(0), best)]
+    own = concentrations(parts, functions)  # [partition, side, neuron]
+    orders = np.array([part.order for part in parts])
+    first_near_best = (own >= own.max(0) - TIE).argmax(0)  # the largest subgroups come first
+    large_enough = orders[:, None, None] >= orders[first_near_best]
+    energies = (functions**2).sum(0)  # [side, neuron]
+
+    def best_score(scores: Singles) -> Floats:
+        """[neuron]: the best among the large enough subgroups, with the two operands weighted by their energy."""
+        best_by_side = np.where(large_enough, scores, -np.inf).max(0)
+        return ratio((best_by_side * energies).sum(0), energies.sum(0))
+
+    columns = {"coset_concentration": best_score(own)}
+    for name, null in _NULLS.items():
+        columns[name] = best_score(concentrations(parts, null.on(subject)))
+
+    best_left, best_right = np.where(large_enough, own, -np.inf).argmax(0)
+    stronger = [parts[number] for number in np.where(energies[0] >= energies[1], best_left, best_right)]
     table = rows(
         "neuron",
         subgroup_class=[part.subgroup_class for part in stronger],
         subgroup_order=[part.order for part in stronger],
-        left_operand_cosets=[parts[number].side for number in best[0]],
-        right_operand_cosets=[parts[number].side for number in best[1]],
+        left_operand_cosets=[parts[number].side for number in best_left],
+        right_operand_cosets=[parts[number].side for number in best_right],
         **columns,
     )
     means = {name: weighted_mean(column, neuron_energies(subject)) for name, column in columns.items()}
     return Readings(neurons=table).record(**means, coset_subgroups_complete=complete)
-
-
-@instrument
-def subgroup_ablation(subject: Subject) -> Readings:
-    """Accuracy when the neurons of one class of subgroups are held at their means, and when as many others are."""
-    found, patch = coset_concentration.on(subject), neuron_patcher(subject.network)
-    if not found.neurons:
-        return Readings().decline(found.undefined["coset_concentration"], *_ABLATIONS)
-    if patch is None or subject.widths["post"] != subject.widths["pre"]:
-        return Readings().decline("the model's neurons cannot be patched", *_ABLATIONS)
-    if reason := cannot_multiply(subject):
-        return Readings().decline(reason, *_ABLATIONS)
-    weights = neuron_energies(subject)
-    fits = [cells.get("coset_concentration", 0) >= CONCENTRATED for cells in found.neurons] & (weights > 0)
-    if not fits.any():
-        return Readings().decline("no neuron is concentrated on cosets", *_ABLATIONS)
-
-    pairs, rng = torch.from_numpy(subject.scored[:ABLATION_PAIRS]), subject.rng("subgroup ablation")
-    post, labels = subject.network.run(pairs).post.detach(), subject.products[pairs.numpy()]
-
-    def accuracy(neurons: Integers) -> float:
-        held = post.clone()
-        held[:, neurons] = post[:, neurons].mean(0)
-        return float((patch(held, pairs).argmax(-1).numpy() == labels).mean())
-
-    classes = np.array([cells["subgroup_class"] for cells in found.neurons])
-    shares, subgroups, table = np.bincount(classes[fits], weights[fits]), subject.group.subgroups, []
-    for number in np.argsort(-shares, kind="stable")[: min(ABLATED_CLASSES, np.count_nonzero(shares))]:
-        (neurons,) = np.nonzero(fits & (classes == number))
-        draws = (rng.choice(np.flatnonzero(weights), len(neurons), replace=False) for _ in range(ABLATION_DRAWS))
-        table.append(
-            row(
-                subgroup_class=number,
-                order=subgroups.orders[number],
-                normal=subgroups.sizes[number] == 1,
-                neurons=len(neurons),
-                energy=shares[number],
-                accuracy=accuracy(neurons),
-                accuracy_random=np.mean([accuracy(draw) for draw in draws]),
-            )
-        )
-    headline = table[0]["accuracy"], table[0]["accuracy_random"]
-    return Readings(subgroups=table).record(**dict(zip(_ABLATIONS, headline, strict=True)))

@@ -1,11 +1,15 @@
 """The progress measures of Nanda et al. (2023), with blocks in the place of frequencies."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from instruments.core.instrument import instrument
+from instruments.core.measures import Measure
 from instruments.core.readings import Readings
 from instruments.core.spectra import Floats, Integers, block_basis, random_basis
-from instruments.core.subject import Subject, instrument
-from instruments.occupancy import occupied_blocks
+from instruments.core.subject import Subject
+from instruments.occupancy import key_blocks
 
 
 class RunningLoss:
@@ -29,15 +33,54 @@ class RunningLoss:
         return float((self.normaliser - self.own).mean())
 
 
-@instrument
-def key_losses(subject: Subject, blocks: tuple[int, ...] | None = None) -> Readings:
-    """The loss when the logits keep, or lose, their terms P_j L P_j in the key blocks.
+@instrument(
+    Measure(
+        "restricted_loss",
+        "Restricted loss",
+        "The loss on the scored pairs when the logits keep only their key terms, which have both operands in one "
+        "occupied block; it falls as the general algorithm forms.",
+        null="restricted_loss_random",
+        better="lower",
+    ),
+    Measure(
+        "restricted_loss_random",
+        "Restricted loss, random subspaces",
+        "The restricted loss with random subspaces of the same ranks in place of the occupied blocks.",
+    ),
+    Measure(
+        "excluded_loss",
+        "Excluded loss",
+        "The loss on the training pairs when the logits lose their key terms; it rises as the network stops relying "
+        "on memory.",
+        null="excluded_loss_random",
+        better="higher",
+    ),
+    Measure(
+        "excluded_loss_random",
+        "Excluded loss, random subspaces",
+        "The excluded loss with random subspaces of the same ranks in place of the occupied blocks.",
+    ),
+    Measure(
+        "key_logit_share",
+        "Logits in the key terms",
+        "The share of the logits' energy that has both operands in one occupied block.",
+        null="key_logit_share_random",
+        better="higher",
+    ),
+    Measure(
+        "key_logit_share_random",
+        "Logits in random subspaces",
+        "The share of the logits' energy that has both operands in one random subspace, of an occupied block's rank.",
+    ),
+    moments=("analysed", "snapshots"),
+)
+def key_losses(subject: Subject, blocks: Sequence[int] | None = None) -> Readings:
+    """What is the loss when the logits keep, or lose, their terms in the key blocks?
 
-    The key blocks are by default the occupied ones. Restricted loss is taken on the scored pairs and
-    excluded loss on the training pairs. The nulls use random subspaces of the same ranks.
+    Those terms are P_j L P_j, for the given blocks or by default the occupied ones.
     """
     group, n = subject.group, subject.group.order
-    blocks = tuple(occupied_blocks.on(subject)) if blocks is None else blocks
+    blocks = key_blocks(subject, blocks)
     basis = block_basis(group, blocks)
     owner = group.block_of_column[np.isin(group.block_of_column, blocks)]
     bases = {"": basis, "_random": random_basis(subject.rng("key"), n, len(owner), centred=True)}

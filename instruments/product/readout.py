@@ -1,142 +1,126 @@
-"""How much of the logits is a character of a b c⁻¹?
+"""How much of the logits is a character of a b c⁻¹, and how much is some other function of that word?
 
-For one pair, c ↦ w = a b c⁻¹ is a bijection. So every pair has the same design, and a least-squares fit
-is the projection of m(w), the mean logit at w, on the span of the features. Blocks are orthogonal, so
-each adds its own share to R².
+Blocks are orthogonal, so each adds its own share to R².
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
 
 from algebra.verified import VerifiedGroup
-from instruments.core.readings import PUBLISHED, Readings, rows
-from instruments.core.spectra import Floats, Integers, product_summer, sum_by_block, sum_by_product
-from instruments.core.subject import Subject, instrument
-from instruments.occupancy import occupied_blocks
+from instruments.core.instrument import instrument
+from instruments.core.measures import Measure
+from instruments.core.readings import Readings, rows
+from instruments.core.spectra import Floats
+from instruments.core.subject import Subject
+from instruments.occupancy import key_blocks
 from instruments.product.share import NO_SPLIT
+from instruments.product.words import Profile, character_parts, nested_fits, profile, rotation_shares
 
-KEY_COSINE = 0.005  # Chughtai, Chan and Nanda (2023)
-FITS = ("r2_linear", "r2_characters", "r2_entries", "gain_over_abelianisation", "gain_over_characters")
+KEY_COSINE = 0.005  # the threshold of Chughtai, Chan and Nanda (2023)
+KEY_SIGMAS = 4  # in a small group noise reaches that threshold, so a key irrep must also stand this far above noise
 
+PERFECT = "the group is perfect"
 
-class Profile(NamedTuple):
-    """The centred logits of some pairs."""
-
-    mean: Floats  # [w]
-    energy: float  # the mean over pairs of the logits' sum of squares
-
-
-class Shares(NamedTuple):
-    """[block]: the R² that each kind of feature adds."""
-
-    real: Floats
-    imaginary: Floats
-    entries: Floats
-
-
-def profiles(subject: Subject, subsets: list[Integers]) -> list[Profile]:
-    group, summer = subject.group, product_summer(subject.group, subsets)
-    sums, squares = [], np.zeros(group.order**2)
-    for table in subject.tables("logits"):
-        sums.append(sum_by_product(summer, table))
-        squares += np.einsum("cab,cab->ab", table, table).ravel()
-    w = group.table[:, group.inverse].ravel()  # at [product, output]
-    return [
-        Profile(np.bincount(w, summed.ravel()) / len(pairs), squares[pairs].mean())
-        for summed, pairs in zip(np.concatenate(sums, axis=-1), subsets, strict=True)
-    ]
-
-
-def character_parts(group: VerifiedGroup) -> Floats:
-    """[part, block, element]: Re χ and Im χ as unit vectors. Im χ is zero unless the block is complex."""
-    characters = np.array([group.irreps[block.irreps[0]].character for block in group.blocks])
-    is_complex = np.array([[block.indicator == 0] for block in group.blocks])
-    return np.array([characters.real, characters.imag * is_complex]) * np.sqrt((1 + is_complex) / group.order)
+# Each fit's label, and the start of its meaning.
+FITS = {
+    "r2_linear": (
+        "Linear character R²",
+        "The share of the logits' variance that the characters of degree 1 explain, as functions of abc⁻¹",
+    ),
+    "r2_characters": (
+        "Character R²",
+        "The share of the logits' variance that characters explain, as functions of abc⁻¹",
+    ),
+    "r2_entries": (
+        "Matrix entry R²",
+        "The share of the logits' variance that the irreps' matrix entries explain, as functions of abc⁻¹ and of "
+        "its rotations bc⁻¹a and c⁻¹ab",
+    ),
+    "gain_over_abelianisation": (
+        "Gain over abelianisation",
+        "How much more of the logits' variance all characters explain than those of degree 1 alone",
+    ),
+    "gain_over_characters": (
+        "Gain over characters",
+        "How much more of the logits' variance the irreps' matrix entries explain than their characters alone",
+    ),
+}
 
 
-def shares(group: VerifiedGroup, fitted: Profile, scored: Profile) -> Shares:
-    def explained(features: Floats) -> Floats:
-        slopes = features @ fitted.mean
-        return slopes * (2 * features @ scored.mean - slopes) / scored.energy
-
-    real, imaginary = explained(character_parts(group))
-    return Shares(real, imaginary, sum_by_block(group, explained(group.basis.T)))
-
-
-def record_fits(
-    readings: Readings,
-    name: str,
-    group: VerifiedGroup,
-    blocks: Sequence[int],
-    characters: Floats,
-    entries: Floats,
-) -> None:
-    """Record the three R² and the two gains over some blocks, under `name` with each fit in its braces."""
-    linear = [j for j in blocks if group.blocks[j].degree == 1]
-    r2 = characters[linear].sum(), characters[list(blocks)].sum(), entries[list(blocks)].sum()
-    values = dict(zip(FITS, (*r2, r2[1] - r2[0], r2[2] - r2[1]), strict=True))
-    if all(block.degree > 1 for block in group.blocks[1:]):
-        del values["gain_over_abelianisation"]
-        readings.decline("the group is perfect", name.format("gain_over_abelianisation"))
-    readings.record(**{name.format(key): value for key, value in values.items()})
+def _measures() -> Iterator[Measure]:
+    over_blocks = [("", "", ""), ("occupied_", ", occupied blocks", ", using only the occupied blocks")]
+    over_pairs = [("", "", ""), ("_heldout", ", held out", ", on the clean test pairs")]
+    for (prefix, blocks_label, blocks), (suffix, pairs_label, pairs) in product(over_blocks, over_pairs):
+        is_main = not prefix and not suffix
+        for fit, (label, meaning) in FITS.items():
+            yield Measure(
+                f"readout_{prefix}{fit}{suffix}",
+                label + blocks_label + pairs_label,
+                f"{meaning}{blocks}{pairs}.",
+                null=0.0,
+                better="higher",
+                question=label if is_main and fit.startswith("gain") else None,
+                headline=is_main and fit == "r2_characters",
+            )
 
 
-def forward_selection(gains: Floats) -> list[int]:
-    """The published sparse set: add the best block until R² reaches 0.95 or would gain less than 0.01."""
-    first, *rest = (1 + np.argsort(-gains[1:], kind="stable")).tolist()
-    chosen = [first]
-    for block in rest:
-        if gains[chosen].sum() >= 0.95 or gains[block] < 0.01:
-            break
-        chosen.append(block)
-    return chosen
+def _character_shares(group: VerifiedGroup, logits: Profile) -> Floats:
+    """[block]: the R² that the real and imaginary parts of its character add."""
+    return ((character_parts(group) @ logits.means[0]) ** 2).sum(0) / logits.energy
 
 
-@instrument
-def readout(subject: Subject, blocks: tuple[int, ...] | None = None) -> Readings:
-    """R² of linear characters, all characters and all matrix entries, over all blocks and the given ones.
+@instrument(
+    *_measures(),
+    Measure(
+        "key_irreps",
+        "Key irreps",
+        "How many blocks have a character χ(abc⁻¹) that the logits follow more closely than noise would.",
+    ),
+    version=2,
+    moments=("analysed", "memorised"),
+    columns={
+        "blocks": {
+            "character_cosine": "The cosine between the logits and the real part of the block's χ(abc⁻¹).",
+            "key_irrep": f"Whether that cosine is above {KEY_COSINE}, and {KEY_SIGMAS} standard deviations of noise.",
+            "readout_r2_characters": "The share of the logits' variance that the block's character explains.",
+            "readout_r2_entries": "The share that its matrix entries explain, over the three rotations of abc⁻¹.",
+        }
+    },
+)
+def readout(subject: Subject, blocks: Sequence[int] | None = None) -> Readings:
+    """How much of the logits do linear characters, all characters and all matrix entries explain?
 
-    The given blocks are by default the occupied ones.
+    Each fit is given over all blocks, and over the given ones, which are by default the occupied ones.
     """
     group, n, readings = subject.group, subject.group.order, Readings()
-    shuffled = subject.rng("readout").permutation(n * n)
-    subsets = [subject.all_pairs, subject.scored, *np.split(shuffled, [round(0.7 * n * n)])]
-    whole, held_out, fitted, scored = found = profiles(subject, subsets)
-    if not all(profile.energy for profile in found):
-        return readings.decline("the logits are flat", *(f"readout_{fit}" for fit in FITS))
+    block_sets = {"readout_": range(1, len(group.blocks)), "readout_occupied_": key_blocks(subject, blocks)}
 
-    everything = range(1, len(group.blocks))
-    occupied = occupied_blocks.on(subject) if blocks is None else blocks
-    for suffix, profile in (("_heldout", held_out), ("", whole)):
-        real, imaginary, entries = shares(group, profile, profile)
-        for name, chosen in (("readout_{}" + suffix, everything), ("readout_occupied_{}" + suffix, occupied)):
-            if suffix and subject.split is None:
-                readings.decline(NO_SPLIT, *map(name.format, FITS))
-            else:
-                record_fits(readings, name, group, chosen, real + imaginary, entries)
+    def record_fits(logits: Profile, suffix: str) -> tuple[Floats, Floats]:
+        characters, entries = _character_shares(group, logits), rotation_shares(group, logits)
+        for prefix, chosen in block_sets.items():
+            fits = nested_fits(group, chosen, characters, entries)
+            readings.record(prefix, **{fit + suffix: value for fit, value in fits.items()})
+            readings.decline(PERFECT, *(prefix + fit + suffix for fit in FITS if fit not in fits))
+        return characters, entries
 
-    published = shares(group, fitted, scored)
-    record_fits(readings, PUBLISHED + "readout_{}", group, everything, published.real, published.entries)
-    sparse = forward_selection(published.real)
-    readings.record(
-        PUBLISHED + "readout_",
-        sparse_blocks=len(sparse),
-        sparse_r2=published.real[sparse].sum(),
-        characters_suffice=readings.values[PUBLISHED + "readout_gain_over_characters"] <= 0.01,
-    )
+    whole = profile(subject, subject.all_pairs)
+    characters, entries = record_fits(whole, "")
+    if subject.split is None:
+        readings.decline(NO_SPLIT, *(f"{prefix}{fit}_heldout" for prefix in block_sets for fit in FITS))
+    else:
+        record_fits(profile(subject, subject.scored), "_heldout")
 
-    cosines = character_parts(group)[0] @ whole.mean / np.sqrt(whole.energy)
-    # In a small group noise reaches the authors' threshold, so a key irrep must also clear four sigma.
-    key = cosines > max(KEY_COSINE, 4 / np.sqrt(n * n * (n - 1)))
-    columns = {PUBLISHED + "readout_sparse": np.isin(range(len(key)), sparse)}
+    real_parts, _ = character_parts(group)
+    cosines = real_parts @ whole.means[0] / np.sqrt(whole.energy)
+    noise = 1 / np.sqrt(n * n * (n - 1))  # the centred logits have n²(n - 1) degrees of freedom
+    is_key = cosines > max(KEY_COSINE, KEY_SIGMAS * noise)
     readings.blocks = rows(
         "block",
         character_cosine=cosines,
-        key_irrep=key,
-        readout_r2_characters=real + imaginary,
+        key_irrep=is_key,
+        readout_r2_characters=characters,
         readout_r2_entries=entries,
-        **columns,
     )
-    return readings.record(key_irreps=key.sum())
+    return readings.record(key_irreps=is_key.sum())

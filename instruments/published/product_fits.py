@@ -4,23 +4,83 @@ Each least-squares model needs only its design's inner products with itself and 
 fold by fold. For the models that are functions of ab, those follow from sums by product.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from algebra.verified import Block, VerifiedGroup
-from instruments.core.readings import PUBLISHED, Readings, Row, row
-from instruments.core.spectra import ENERGY_FLOOR, Floats, Integers, block_basis, product_summer, sum_by_product
-from instruments.core.subject import Site, Subject, instrument
+from instruments.core.instrument import Undefined, instrument
+from instruments.core.measures import PUBLISHED, Measure
+from instruments.core.readings import Readings, Row, row
+from instruments.core.spectra import (
+    ENERGY_FLOOR,
+    Floats,
+    Integers,
+    block_basis,
+    product_summer,
+    sum_by_block,
+    sum_by_product,
+)
+from instruments.core.subject import Singles, Site, Subject
 
 FOLDS = 5
 BILINEAR_WORK = 3e10  # pairs × columns²: admits every irrep of S5, and none above degree 3 at order 720
 MAX_NUMBERS = 2**28  # pairs × neurons
 RIDGE = 1e-9  # on orthonormal columns: picks the least-norm fit where a fold leaves them dependent
 
-MEASURES = ("product_r2", "product_r2_bilinear", "product_r2_ceiling", "product_credited")
+# A block is credited if its product model has the lower BIC of the two, and an R² that meets all three of these.
+LEAST_R2 = 0.5
+LEAST_SHARE_OF_CEILING = 0.9
+MOST_BEHIND_BILINEAR = 0.01
+
+# The sites that are fitted: the suffix of their measures, and their name in words.
+SITES: dict[Site, tuple[str, str]] = {"post": ("", "after the activation"), "pre": ("_pre", "before the activation")}
+
+# By measure: its label, and its meaning with a gap for the site.
+MEASURES = {
+    "product_r2": (
+        "Product R²",
+        "The share of the neurons' variance {} that the entries of ρ(ab) explain on unseen pairs, for the strongest "
+        "irrep ρ of degree 2 or more.",
+    ),
+    "product_r2_bilinear": (
+        "Bilinear R²",
+        "The share of the neurons' variance {} that all products of an entry of ρ(a) with an entry of ρ(b) explain.",
+    ),
+    "product_r2_ceiling": (
+        "Ceiling of the product R²",
+        "The share of the neurons' variance {} that the best function of ab explains.",
+    ),
+    "product_credited": (
+        "Product credited",
+        "This is 1 if, for some irrep, the entries of ρ(ab) explain half of the neurons' variance {} and do about as "
+        "well as both the bilinear fit and the ceiling, and otherwise 0.",
+    ),
+}
+COLUMNS = {
+    "product_r2": "The R² {} of the block's product fit.",
+    "product_r2_bilinear": "The R² {} of its bilinear fit.",
+    "product_r2_ceiling": "The R² {} of the best function of ab.",
+    "product_bic": "The Bayesian information criterion {} of its product fit.",
+    "product_bic_bilinear": "The Bayesian information criterion {} of its bilinear fit.",
+    "product_credited": "Whether the block is credited {} with a matrix product.",
+}
+
+
+def _measures() -> Iterator[Measure]:
+    for suffix, where in SITES.values():
+        for name, (label, meaning) in MEASURES.items():
+            question = "Product" if name + suffix == "product_r2" else None
+            yield Measure(PUBLISHED + name + suffix, f"{label} {where}, published", meaning.format(where), question=question)
+
+
+def _columns() -> dict[str, str]:
+    return {
+        PUBLISHED + name + suffix: meaning.format(where)
+        for suffix, where in SITES.values()
+        for name, meaning in COLUMNS.items()
+    }
 
 
 class Fit(NamedTuple):
@@ -33,6 +93,8 @@ class Fit(NamedTuple):
 
 def fit(grams: Sequence[Floats], moments: Floats) -> Fit:
     """From each fold's Qᵀ Q and Qᵀ X, where the design Q is orthonormal on the whole table."""
+    from scipy.linalg import cho_factor, cho_solve
+
     whole, rank, explained = moments.sum(0), moments.shape[1], 0.0
     for gram, moment in zip(grams, moments, strict=True):
         slopes = cho_solve(cho_factor((1 + RIDGE) * np.eye(rank) - gram), whole - moment)
@@ -59,95 +121,112 @@ def bilinear_design(group: VerifiedGroup, block: Block, pairs: Integers) -> Floa
     n = group.order
     entries = block.basis
     if block.indicator == 0:
-        entries = group.irreps[block.irreps[0]].matrices.reshape(n, -1) * np.sqrt(block.degree * 2**0.5 / n)
+        # An entry has the squared norm n / degree. The √2 is for the real and imaginary parts of a product of two.
+        entries = block.irrep.matrices.reshape(n, -1) * np.sqrt(block.degree * 2**0.5 / n)
     terms = (entries[pairs // n, :, None] * entries[pairs % n, None, :]).reshape(len(pairs), -1)
     return np.hstack([np.full((len(pairs), 1), 1 / n), terms.view(np.float64)])
 
 
-def judge(product: Fit, bilinear: Fit | None, top: float, total: float, pairs: int, neurons: int) -> Row:
+def judge(product: Fit, bilinear: Fit | None, ceiling_r2: float, total: float, pairs: int, neurons: int) -> Row:
     """One block's R² values and verdict. Without the bilinear fit it can only be refused."""
     r2 = product.out_of_fold / total
-    cells = {"product_r2": r2, "product_r2_ceiling": top}
-    promising = r2 >= 0.5 and top > 0 and r2 >= 0.9 * top
+    cells = {"product_r2": r2, "product_r2_ceiling": ceiling_r2}
+    promising = r2 >= LEAST_R2 and ceiling_r2 > 0 and r2 >= LEAST_SHARE_OF_CEILING * ceiling_r2
     if bilinear is None:
         return cells if promising else cells | {"product_credited": False}
-    size = pairs * neurons
-    bic, bic_bilinear = (
-        size * np.log(max(total - model.in_sample, ENERGY_FLOOR * total) / size) + neurons * model.rank * np.log(size)
-        for model in (product, bilinear)
-    )
+
+    def bic(model: Fit) -> float:
+        size, residual = pairs * neurons, max(total - model.in_sample, ENERGY_FLOOR * total)
+        return size * np.log(residual / size) + neurons * model.rank * np.log(size)
+
+    r2_bilinear = bilinear.out_of_fold / total
     return cells | {
-        "product_r2_bilinear": bilinear.out_of_fold / total,
-        "product_bic": bic,
-        "product_bic_bilinear": bic_bilinear,
-        "product_credited": promising and r2 >= bilinear.out_of_fold / total - 0.01 and bic < bic_bilinear,
+        "product_r2_bilinear": r2_bilinear,
+        "product_bic": bic(product),
+        "product_bic_bilinear": bic(bilinear),
+        "product_credited": promising and r2 >= r2_bilinear - MOST_BEHIND_BILINEAR and bic(product) < bic(bilinear),
     }
 
 
-@instrument
-def product_fits(subject: Subject, site: Site = "post") -> Readings:
-    """Product, bilinear and ceiling R² for each block of degree 2 or more, by five-fold cross-validation."""
-    group, n, width = subject.group, subject.group.order, subject.widths[site]
-    prefix, suffix = PUBLISHED, "" if site == "post" else f"_{site}"
-    names = [prefix + name + suffix for name in MEASURES]
-    tested = [block for block in group.blocks if block.degree > 1]
-    if not tested:
-        return Readings().decline("the group is abelian, so it has no matrix irrep", *names)
-    if not width:
-        return Readings().decline("the model does not expose this site", *names)
+def bilinear_fits(
+    group: VerifiedGroup, blocks: Sequence[Block], target: Singles, folds: Sequence[Integers]
+) -> dict[int, Fit]:
+    """By block, for those whose bilinear model is small enough to fit."""
+    affordable = [block for block in blocks if group.order**2 * bilinear_rank(block) ** 2 <= BILINEAR_WORK]
+    grams: dict[int, list[Floats]] = {block.index: [] for block in affordable}
+    moments: dict[int, list[Floats]] = {block.index: [] for block in affordable}
+    for fold in folds:
+        observed = target[fold].astype(np.float64)
+        for block in affordable:
+            design = bilinear_design(group, block, fold)
+            grams[block.index].append(design.T @ design)
+            moments[block.index].append(design.T @ observed)
+    return {index: fit(grams[index], np.array(moments[index])) for index in grams}
 
+
+def judge_blocks(subject: Subject, site: Site) -> tuple[dict[int, Row], int]:
+    """The verdict on each block of degree 2 or more, and the one among them with the most energy."""
+    group, n, width = subject.group, subject.group.order, subject.widths[site]
+    if not width:
+        raise Undefined("the model does not expose this site")
     if n * n * width > MAX_NUMBERS:
-        return Readings().decline("the table of activations is too large to fit at once", *names)
+        raise Undefined("the table of activations is too large to fit at once")
 
     folds = np.array_split(subject.rng("folds").permutation(n * n), FOLDS)
     summer = product_summer(group, folds)
     counts = summer.sum(1).reshape(FOLDS, n)
-    # [pair, neuron], centred. Every model has an intercept, so centring changes no residual.
-    target, sums, left = np.empty((n * n, width), np.float32), [], np.zeros(n)
-    done = 0
+    # Every model has an intercept, so centring the target changes no residual.
+    target = np.empty((n * n, width), np.float32)  # [pair, neuron]
+    sums, left_energy, done = [], np.zeros(n), 0
     for table in subject.tables(site):
-        left += ((group.basis.T @ table) ** 2).sum((0, 2))
+        left_energy += ((group.basis.T @ table) ** 2).sum((0, 2))
         table -= table.mean((1, 2), keepdims=True)
         sums.append(sum_by_product(summer, table))
         target[:, done : done + len(table)] = table.reshape(len(table), -1).T
         done += len(table)
     total = float(np.einsum("pm,pm->", target, target, dtype=np.float64))
-    if total <= ENERGY_FLOOR * left.sum():
-        return Readings().decline("the activations are constant", *names)
-    by_product = np.concatenate(sums, axis=-1)
-    top = ceiling(counts, by_product) / total
+    if total <= ENERGY_FLOOR * left_energy.sum():
+        raise Undefined("the activations are constant")
+    by_product = np.concatenate(sums, axis=-1)  # [fold, product, neuron]
+    ceiling_r2 = ceiling(counts, by_product) / total
 
-    affordable = [block for block in tested if n**2 * bilinear_rank(block) ** 2 <= BILINEAR_WORK]
-    inner: dict[int, list[tuple[Floats, Floats]]] = {block.index: [] for block in affordable}
-    for fold in folds:
-        observed = target[fold].astype(np.float64)
-        for block in affordable:
-            design = bilinear_design(group, block, fold)
-            inner[block.index].append((design.T @ design, design.T @ observed))
-
-    verdicts = {}
+    tested = [block for block in group.blocks if block.degree > 1]
+    bilinear, verdicts = bilinear_fits(group, tested, target, folds), {}
     for block in tested:
         basis = block_basis(group, [0, block.index]) / np.sqrt(n)
         product = fit([basis.T * count @ basis for count in counts], basis.T @ by_product)
-        bilinear = None
-        if block.index in inner:
-            grams, moments = zip(*inner.pop(block.index), strict=True)
-            bilinear = fit(grams, np.array(moments))
-        verdicts[block.index] = judge(product, bilinear, top, total, n * n, width)
+        verdicts[block.index] = judge(product, bilinear.get(block.index), ceiling_r2, total, n * n, width)
+    energies = sum_by_block(group, left_energy)
+    return verdicts, max(verdicts, key=lambda index: energies[index])
 
-    readings = Readings()
-    for block in group.blocks:
-        cells = {prefix + key + suffix: cell for key, cell in verdicts.get(block.index, {}).items()}
-        readings.blocks.append(row(block=block.index, **cells))
-    energies = np.bincount(group.block_of_column, left)
-    headline = verdicts[max(verdicts, key=lambda j: energies[j])].copy()
-    headline.pop("product_credited", None)
+
+def _headline(verdicts: dict[int, Row], strongest: int) -> Row:
+    """The strongest block's fits, with the credit of any block. Credit is open while a block's verdict is."""
+    headline = {name: cell for name, cell in verdicts[strongest].items() if name != "product_credited"}
     credits = [verdict.get("product_credited") for verdict in verdicts.values()]
     if any(credits) or None not in credits:
         headline["product_credited"] = any(credits)
-    for measure, name in zip(MEASURES, names, strict=True):
-        if measure in headline:
-            readings.values[name] = float(headline[measure])
-        else:
-            readings.decline("the bilinear model of this block is too large to fit", name)
+    return headline
+
+
+@instrument(*_measures(), reading="published", needs=("neurons",), columns={"blocks": _columns()})
+def product_fits(subject: Subject) -> Readings:
+    """Do the entries of ρ(ab) explain the neurons as well as richer models do, under five-fold cross-validation?"""
+    if subject.group.is_abelian:
+        raise Undefined("the group is abelian, so it has no matrix irrep")
+    readings = Readings(blocks=[row(block=block.index) for block in subject.group.blocks])
+    for site, (suffix, _) in SITES.items():
+        try:
+            verdicts, strongest = judge_blocks(subject, site)
+        except Undefined as reason:
+            readings.decline(str(reason), *(PUBLISHED + name + suffix for name in MEASURES))
+            continue
+        for index, verdict in verdicts.items():
+            readings.blocks[index] |= row(**{PUBLISHED + name + suffix: cell for name, cell in verdict.items()})
+        headline = _headline(verdicts, strongest)
+        for name in MEASURES:
+            if name in headline:
+                readings.record(PUBLISHED, **{name + suffix: headline[name]})
+            else:
+                readings.decline("the bilinear model of this block is too large to fit", PUBLISHED + name + suffix)
     return readings
