@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from algebra.verified import InputError, VerifiedGroup
 from instruments.core.spectra import Integers
 from instruments.core.subject import SITES, Singles, Site
-from model.network import MLP
+from model.architectures import MLP
 from model.protocol import Model, neuron_patcher
 
 STORED_NUMBERS = 140_000_000  # activations kept at once; the rest are computed again when needed
@@ -59,7 +59,7 @@ class Passes:
         self, embeddings: Iterable[NDArray[Any]], pairs: Integers, read: Callable[[Singles, Integers], NDArray[Any]]
     ) -> NDArray[Any]:
         pieces = np.array_split(pairs, -(-len(pairs) // PASS_PAIRS))
-        size = max(1, BATCH_PAIRS // max(len(pieces[0]), self.order)) if hasattr(self.network, "fold") else 1
+        size = max(1, BATCH_PAIRS // max(len(pieces[0]), self.order)) if getattr(self.network, "has_fold", False) else 1
         waiting, results = iter(embeddings), []
         while batch := list(islice(waiting, size)):
             stack = torch.from_numpy(np.array(batch, dtype=np.float32))

@@ -105,7 +105,7 @@ def _lead_slopes(subject: Subject, partitions: Sequence[Integers]) -> Floats:
     needs=("embedding",),
 )
 def power_maps(subject: Subject) -> Readings:
-    """For each prime p that divides the order, does the embedding hold a function of g^p, and does the answer use it?"""
+    """For each prime p in the order, does the embedding hold a function of g^p, and does the answer use it?"""
     readings, centred = Readings(), subject.centred_embedding
     if not centred.any():
         raise Undefined("the embedding is constant")

@@ -96,4 +96,6 @@ def accounts(subject: Subject) -> Readings:
     ]
     readings = Readings(accounts=table, neurons=rows("neuron", fits=np.where(weights > 0, kinds, "dead")))
     readings.record("account_", **{kind: weights[kinds == kind].sum() for kind in KINDS})
-    return readings.record(account_cosets=weights[cosets & ~forced].sum(), account_linear=weights[linear & irreps].sum())
+    return readings.record(
+        account_cosets=weights[cosets & ~forced].sum(), account_linear=weights[linear & irreps].sum()
+    )

@@ -103,7 +103,11 @@ def product_share(subject: Subject, blocks: Sequence[int] | None = None) -> Read
 
     sites: tuple[Site, ...] = ("pre", "post", "mlp_logits" if subject.widths["mlp_logits"] else "logits")
     for place, site in zip(PLACES, sites, strict=True):
-        energy_name, share, held_out = f"product_energy_{place}", f"product_share_{place}", f"product_share_{place}_heldout"
+        energy_name, share, held_out = (
+            f"product_energy_{place}",
+            f"product_share_{place}",
+            f"product_share_{place}_heldout",
+        )
         null, shared_index = f"product_null_{place}", f"product_shared_index_{place}"
         if not subject.widths[site]:
             readings.decline("the model does not expose this site", energy_name, share, null, shared_index, held_out)

@@ -59,7 +59,9 @@ def _mean_conjugation(group: VerifiedGroup, conjugators: Integers) -> Floats:
     n = group.order
     images = group.table[group.table[group.inverse], group.elements[:, None]]  # [x, w]
     shares = np.bincount(conjugators, minlength=n) / len(conjugators)
-    return np.bincount((n * group.elements + images).ravel(), shares.repeat(n), n * n).reshape(n, n)
+    matrix = np.zeros((n, n))
+    np.add.at(matrix, (group.elements, images), shares[:, None])
+    return matrix
 
 
 def rotation_shares(group: VerifiedGroup, logits: Profile) -> Floats:

@@ -72,7 +72,9 @@ def _measures() -> Iterator[Measure]:
     for suffix, where in SITES.values():
         for name, (label, meaning) in MEASURES.items():
             question = "Product" if name + suffix == "product_r2" else None
-            yield Measure(PUBLISHED + name + suffix, f"{label} {where}, published", meaning.format(where), question=question)
+            yield Measure(
+                PUBLISHED + name + suffix, f"{label} {where}, published", meaning.format(where), question=question
+            )
 
 
 def _columns() -> dict[str, str]:

@@ -102,5 +102,7 @@ def used_set_audit(subject: Subject, blocks: Sequence[int], excess: ArrayLike) -
         readings.decline("the used set spans nearly all functions", *_VERDICTS)
     elif blocks:
         sufficient, minimal = deleted >= SUFFICIENT_RETENTION, necessary.all()
-        readings.record(PUBLISHED, sufficient=sufficient, minimal=minimal, sufficient_and_minimal=sufficient and minimal)
+        readings.record(
+            PUBLISHED, sufficient=sufficient, minimal=minimal, sufficient_and_minimal=sufficient and minimal
+        )
     return readings

@@ -146,9 +146,10 @@ class _Collector:
 
     def _add_pooled(self, cell: Cell, used: UsedSet) -> None:
         records = list(used.readings.values())
-        left, right, excess = (
+        excess = np.array([used.excess(seed) for seed in used.readings])
+        left, right = (
             np.array([[row.get(key, 0.0) for row in record["blocks"]] for record in records])
-            for key in ("left_energy", "right_energy", "ablation_excess")
+            for key in ("left_energy", "right_energy")
         )
         ranks, neurons = (
             [row["rank"] for row in records[0]["blocks"]],

@@ -10,7 +10,7 @@ from algebra import load_group
 from algebra.verified import InputError
 from cli_shared.commands import echo_table
 from instruments import battery
-from instruments.core.readings import PUBLISHED
+from instruments.core.measures import PUBLISHED
 from instruments.diagnosis import require_right_table
 from model.importing import read_network
 from model.training.checkpoints import sha256

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from instruments import VERSION
-from instruments.published.cell import used_set
+from instruments.published.used_set import used_set
 from study.plan.cells import Cell
 from study.store.files import read_packed, write_packed
 from study.store.folder import StudyFolder
@@ -23,7 +23,10 @@ class UsedSet:
         self.blocks = list(used_set([self.excess(seed) for seed in self.readings])) if self.readings else []
 
     def excess(self, seed: SeedFolder) -> list[float]:
-        return [row.get("ablation_excess", np.nan) for row in self.readings[seed]["blocks"]]
+        return [
+            row.get("published.ablation_excess", row.get("ablation_excess", np.nan))
+            for row in self.readings[seed]["blocks"]
+        ]
 
     def _key(self, seed: SeedFolder) -> str:
         return f"{self.readings[seed]['checkpoint']['sha256']} {','.join(map(str, self.blocks))}"

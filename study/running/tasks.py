@@ -47,21 +47,26 @@ def measure_seed(
     memorised_epoch: int | None,
 ) -> Record:
     from instruments import battery
+    from instruments.core.readings import combine
+    from instruments.core.subject import Subject
     from model.training.loop import network_from_flat, one_core
 
     split = seed_split(group, settings, seed)
     networks = {epoch: network_from_flat(settings, group.order, flat) for epoch, flat in snapshots.items()}
     with one_core():
-        readings = battery.measure(network_from_flat(settings, group.order, analysed), group, split, seed)
-        occupied = [row["block"] for row in readings.blocks if row["occupied"]]
+        final = Subject(network_from_flat(settings, group.order, analysed), group, split, seed)
+        readings = combine(battery.read(final, battery.wanted(True)).values())
         history = []
         for epoch, network in sorted(networks.items()):
-            found = battery.follow(network, group, split, occupied)
+            found = combine(
+                battery.read(Subject(network, group, split, 0, final), battery.wanted(True, "snapshots")).values()
+            )
             energies = [row["embedding_energy"] for row in found.blocks]
             history.append({"epoch": epoch, "values": found.values, "embedding_energy": energies})
         baseline = {}
         if memorised_epoch in networks:
-            baseline = battery.baseline(networks[memorised_epoch], group, split, occupied).values
+            memorised = Subject(networks[memorised_epoch], group, split, 0, final)
+            baseline = combine(battery.read(memorised, battery.wanted(True, "memorised")).values()).values
     record = asdict(readings) | {"history": history, "memorised": baseline, "code": code_version()}
     del record["neurons"]  # too many to keep for each seed; `study inspect` gives them
     return record
@@ -75,7 +80,7 @@ def audit_used_set(
     blocks: list[int],
     excess: list[float],
 ) -> Record:
-    from instruments.embedding.sufficiency import used_set_audit
+    from instruments.published.used_set import used_set_audit
     from model.training.loop import network_from_flat, one_core
 
     network, split = network_from_flat(settings, group.order, analysed), seed_split(group, settings, seed)

@@ -12,7 +12,8 @@ from instruments import battery
 from instruments.embedding.ablation import block_ablation
 from instruments.embedding.power_maps import power_maps
 from instruments.embedding.quotients import quotient_coordinates
-from instruments.neurons.cosets import coset_concentration, subgroup_ablation
+from instruments.neurons.ablation import subgroup_ablation
+from instruments.neurons.cosets import coset_concentration
 from instruments.occupancy import occupied_set
 from instruments.product.fourier import key_losses
 from instruments.product.share import product_share

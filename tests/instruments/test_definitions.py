@@ -9,20 +9,24 @@ import torch
 from scipy.special import log_softmax
 
 from instruments import battery
-from instruments.core import subject
+from instruments.core import passes
 from instruments.core.subject import Subject
 from instruments.embedding.ablation import block_ablation
 from instruments.embedding.dimension import dimension
 from instruments.embedding.power_maps import power_maps
 from instruments.embedding.quotients import quotient_coordinates, quotient_key
-from instruments.embedding.sufficiency import retention, used_set_audit
+from instruments.embedding.sufficiency import retention
 from instruments.neurons.cosets import concentrations, partitions
 from instruments.occupancy import occupancy, occupied_set
 from instruments.product.fourier import key_losses
 from instruments.product.readout import readout
 from instruments.product.share import product_share
-from instruments.published.cell import pooled_occupancy, used_set
+from instruments.published.ablation import published_ablation
+from instruments.published.cell import pooled_occupancy
+from instruments.published.occupancy import published_occupancy
 from instruments.published.product_fits import product_fits
+from instruments.published.readout import published_readout
+from instruments.published.used_set import used_set, used_set_audit
 from model.settings import Settings
 from model.training.loop import train
 from tests.helpers import group
@@ -62,6 +66,7 @@ def test_occupancy(x):
     left = np.array([(np.einsum("xa,abm->xbm", P, x.pre) ** 2).sum() for P in x.P])
     right = np.array([(np.einsum("abm,by->aym", x.pre, P) ** 2).sum() for P in x.P])
     ranks, found = np.array([P.trace() for P in x.P]), occupancy(x.network, x.group).values
+    found |= published_occupancy(x.network, x.group).values
     assert found["occupancy_tv"] == pytest.approx(_tv(left[1:], ranks[1:]), abs=1e-5)
     assert found["published.occupancy_tv_right"] == pytest.approx(_tv(right, ranks), abs=1e-5)
     pooled = pooled_occupancy(ranks, left, right, 64).values
@@ -103,7 +108,8 @@ def test_ablation_and_its_control(x):
         random = basis @ basis.T @ x.E
         controls.append(damage(random * np.linalg.norm(component) / np.linalg.norm(random)))
     assert cells["ablation_damage"] == pytest.approx(damage(component), abs=0.005)
-    assert cells["ablation_control_damage"] == pytest.approx(np.mean(controls), abs=np.std(controls) + 0.01)
+    published = published_ablation(x.network, x.group).blocks[1]["published.ablation_control_damage"]
+    assert published == pytest.approx(np.mean(controls), abs=np.std(controls) + 0.01)
 
 
 def test_used_set(x):
@@ -178,6 +184,7 @@ def test_readout_fits(x):
         return 1 - ((features[scored] @ slopes - logits[scored]) ** 2).sum() / (logits[scored] ** 2).sum()
 
     found, halves = readout(x.network, x.group).values, np.split(shuffled, [round(0.7 * x.n**2)])
+    found |= published_readout(x.network, x.group).values
     real, imaginary = [i.character.real for i in irreps], [i.character.imag for i in irreps]
     expected = {
         "published.readout_r2_linear": r2([i.character.real for i in irreps if i.degree == 1], *halves),
@@ -231,5 +238,5 @@ def test_the_mean_over_translates_is_what_block_energies_imply(x):
 def test_working_in_small_pieces_changes_nothing(x, monkeypatch):
     whole = battery.measure(x.network, x.group).values
     for name, size in (("STORED_NUMBERS", 20 * x.n**2), ("CHUNK_NUMBERS", 7 * x.n**2), ("PASS_PAIRS", 250)):
-        monkeypatch.setattr(subject, name, size)
+        monkeypatch.setattr(passes, name, size)
     assert battery.measure(x.network, x.group).values == pytest.approx(whole, rel=1e-3, abs=5e-3)
