@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from algebra.verified import InputError
+from algebra.verified import InputError, VerifiedGroup
 from model.architectures.nonlinearities import nonlinearity
 from model.declarations import Setting
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from model.engines.tables import Tables
+    from model.probing.trace import Trace
     from model.settings import Settings
 
 Shapes = dict[str, tuple[int, ...]]
@@ -79,8 +80,9 @@ class Network(ABC):
     def forward(self, embedding: Tensor, a: Tensor, b: Tensor, site: Site) -> Tensor:
         """The definition of the network: logits [pair, output], from two vectors of elements.
 
-        It reads the elements from the given `embedding` alone. The last word of a site's name says what it
-        holds: `pre` and `post` are neurons, on the last axis, and `z` is [pair, position, head, head_size].
+        It uses a and b only to pick rows of the given `embedding`. A site's first axis is the pair, and the last
+        word of its name says what it holds: `pre` and `post` are neurons, [pair, neuron] or
+        [pair, position, neuron], and `z` is the heads' outputs, [pair, position, head, head_size].
         """
 
     @classmethod  # noqa: B027 (optional)
@@ -155,6 +157,72 @@ class Network(ABC):
 
         logits = self.forward(embedding, pairs // self.order, pairs % self.order, keep_neurons)
         return Activations(torch.cat(neurons["pre"], -1), torch.cat(neurons["post"], -1), nothing, logits)
+
+    def activations(
+        self,
+        a: ArrayLike | None = None,
+        b: ArrayLike | None = None,
+        *,
+        pairs: ArrayLike | None = None,
+        sites: Collection[str] | None = None,
+    ) -> Trace:
+        """The activations of one forward pass, by name: those of every site, or the logits and the given `sites`.
+
+        The pass is over the elements `a` and `b`, which broadcast, or the positions `pairs`, or else all pairs.
+
+        >>> network.activations(3, 5)["blocks.0.attn.pattern"].shape  # [pair, head, query, key]
+        torch.Size([1, 4, 1, 3])
+        """
+        from model.probing.trace import Operands, trace
+
+        return trace(self, Operands.of(self.order, a, b, pairs), sites)
+
+    def ablate(
+        self,
+        a: ArrayLike | None = None,
+        b: ArrayLike | None = None,
+        *,
+        neurons: Any = (),
+        heads: Any = (),
+        blocks: Any = (),
+        group: VerifiedGroup | None = None,
+        to: str = "mean",
+        pairs: ArrayLike | None = None,
+        sites: Collection[str] | None = None,
+    ) -> Trace:
+        """As `activations`, with the chosen parts set to their "mean" over all pairs, or to "zero".
+
+        `neurons` and `heads` are numbers, counted on from layer to layer, or a dict of numbers by layer.
+        `blocks` are blocks of `group`, their numbers or their names, and are edited in the embedding.
+
+        >>> network.ablate(heads=[0], blocks=[4], group=group, pairs=split.clean).accuracy(group)
+        """
+        from model.probing.interventions import Choice, ablate
+        from model.probing.trace import Operands
+
+        return ablate(Choice(self, neurons, heads, blocks, group), to, Operands.of(self.order, a, b, pairs), sites)
+
+    def patch(
+        self,
+        a: ArrayLike | None = None,
+        b: ArrayLike | None = None,
+        *,
+        source: tuple[ArrayLike, ArrayLike],
+        neurons: Any = (),
+        heads: Any = (),
+        blocks: Any = (),
+        group: VerifiedGroup | None = None,
+        pairs: ArrayLike | None = None,
+        sites: Collection[str] | None = None,
+    ) -> Trace:
+        """As `ablate`, with the chosen parts set to their values on the `source` pair, or on one for each pair.
+
+        >>> network.patch(3, 5, source=(7, 5), heads=[0]).answers
+        """
+        from model.probing.interventions import Choice, patch
+        from model.probing.trace import Operands
+
+        return patch(Choice(self, neurons, heads, blocks, group), source, Operands.of(self.order, a, b, pairs), sites)
 
     def __repr__(self) -> str:
         count = sum(weight.numel() for weight in self.weights.values())

@@ -80,17 +80,20 @@ class Transformer(Network):
     def layers(self) -> int:
         return _count_layers(self.weights.keys())
 
-    def forward(self, embedding: Tensor, a: Tensor, b: Tensor, site: Site) -> Tensor:
+    def tokens(self, embedding: Tensor, a: Tensor, b: Tensor) -> Tensor:
+        """[pair, position, width]: the embeddings of a, b and "="."""
         import torch
 
         equals = self.weights[W_E][-1].expand(len(a), -1)
-        tokens = torch.stack([embedding.index_select(0, a), embedding.index_select(0, b), equals], dim=1)
-        x = tokens + self.weights[W_POS]  # [pair, position, width]
+        return torch.stack([embedding.index_select(0, a), embedding.index_select(0, b), equals], dim=1)
+
+    def forward(self, embedding: Tensor, a: Tensor, b: Tensor, site: Site) -> Tensor:
+        x = self.tokens(embedding, a, b) + self.weights[W_POS]  # [pair, position, width]
         for layer in range(self.layers):
             block = f"blocks.{layer}"
             x = site(f"{block}.resid_pre", x)
             # Only "=" is read in the end, so the last layer works out no other position.
-            wanted = 1 if layer == self.layers - 1 else 3
+            wanted = 1 if layer == self.layers - 1 else x.shape[1]
             attended = self._attention(f"{block}.attn", self._norm(f"{block}.ln1", x), wanted, site)
             x = site(f"{block}.resid_mid", x[:, -wanted:] + attended)
             computed = self._mlp(f"{block}.mlp", self._norm(f"{block}.ln2", x), site)
@@ -106,10 +109,12 @@ class Transformer(Network):
             return site(f"{name}.{part.lower()}", self._biased(f"{name}.b_{part}", projected))
 
         q, k, v = project("Q", x[:, -wanted:]), project("K", x), project("V", x)  # [pair, position, head, head_size]
-        scores = torch.einsum("pqhk,pthk->phqt", q, k) * q.shape[-1] ** -0.5
-        future = torch.ones(3, 3, dtype=torch.bool, device=x.device).triu(1)[-wanted:]
-        pattern = site(f"{name}.pattern", scores.masked_fill(future, -torch.inf).softmax(-1))
-        z = site(f"{name}.z", torch.einsum("phqt,pthk->pqhk", pattern, v))
+        # Over three positions, multiplying and summing is quicker than a batch of tiny matrix products.
+        scores = (q[:, :, None] * k[:, None]).sum(-1) * q.shape[-1] ** -0.5  # [pair, query, key, head]
+        future = torch.ones(x.shape[1], x.shape[1], dtype=torch.bool, device=x.device).triu(1)[-wanted:]
+        pattern = scores.masked_fill(future[..., None], -torch.inf).softmax(2)
+        pattern = site(f"{name}.pattern", pattern.permute(0, 3, 1, 2))  # [pair, head, query, key]
+        z = site(f"{name}.z", (pattern.permute(0, 2, 3, 1)[..., None] * v[:, None]).sum(2))
         written = z.flatten(-2) @ self.weights[f"{name}.W_O"].flatten(0, 1)
         return site(f"{name}.out", self._biased(f"{name}.b_O", written))
 

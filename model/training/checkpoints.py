@@ -9,6 +9,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 
+from model.architectures.stored import network_metadata
 from model.settings import Settings
 from model.training.progress import Progress
 from model.training.run import Run
@@ -27,9 +28,8 @@ def sha256(data: bytes) -> str:
 
 def encode_weights(settings: Settings, order: int, flat: Flat) -> bytes:
     """A file that can be read alone: its metadata holds the network's settings. Equal networks give equal files."""
-    described = settings.of_network() | {"neurons": settings.neuron_count, "order": order}
-    metadata = {name: str(value) for name, value in described.items()}
-    return _with_sorted_header(safetensors.numpy.save(named(flat, weight_shapes(settings, order)), metadata))
+    tensors = named(flat, weight_shapes(settings, order))
+    return _with_sorted_header(safetensors.numpy.save(tensors, network_metadata(settings, order)))
 
 
 def _with_sorted_header(data: bytes) -> bytes:
