@@ -51,6 +51,9 @@ def _architecture_setting() -> Setting:
 def _settings_of(architecture: str) -> dict[str, Setting]:
     chooser = _architecture_setting()
     own = ARCHITECTURES[str(chooser.checked(architecture))].declared
+    for setting in own:
+        if setting.name in Settings.__annotations__ or hasattr(Settings, setting.name):
+            raise InputError(f"the {architecture} cannot declare a setting {setting.name!r}: that name is taken")
     return {setting.name: setting for setting in (chooser, *_NETWORK, *own, *_TRAINING)}
 
 
@@ -61,7 +64,10 @@ def declared_settings() -> dict[str, Setting]:
     4
     """
     own = [setting for network in ARCHITECTURES.values() for setting in network.declared]
-    return {setting.name: setting for setting in (_architecture_setting(), *_NETWORK, *own, *_TRAINING)}
+    declared: dict[str, Setting] = {}
+    for setting in (_architecture_setting(), *_NETWORK, *own, *_TRAINING):
+        declared.setdefault(setting.name, setting)  # where two architectures share a name, the first is listed
+    return declared
 
 
 def applies(name: str, architecture: str) -> bool:

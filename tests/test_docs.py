@@ -2,9 +2,11 @@
 
 import re
 import shlex
+from unittest.mock import patch
 
 import pytest
 
+from model.architectures import ARCHITECTURES
 from model.settings import declared_settings
 from study.calibration import markdown_table
 from study.plan.config import requested_cells
@@ -22,7 +24,8 @@ def test_examples_and_links(page, tmp_path, monkeypatch, empty_cache):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     for code in _blocks(page, "python"):
-        exec(code, {})
+        with patch.dict(ARCHITECTURES):  # an example may register one
+            exec(code, {})
     for line in "".join(_blocks(page, "sh")).splitlines():
         if line.startswith("python -m"):
             invoke(*shlex.split(line, comments=True)[2:])

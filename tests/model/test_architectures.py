@@ -212,7 +212,10 @@ def test_a_users_architecture_groks_and_is_stored_and_travels(registered, tmp_pa
     assert pickle.loads(sent).network_class is Bilinear
 
 
-def test_a_built_in_name_cannot_be_taken():
+def test_names_that_are_taken_are_refused(registered, monkeypatch):
+    monkeypatch.setattr(Bilinear, "declared", (Setting("epochs", 3, ""),))
+    with pytest.raises(InputError, match="taken"):
+        Settings(architecture="bilinear")
     with pytest.raises(InputError, match="built-in"):
         register(type("Mine", (Transformer,), {}))
 
