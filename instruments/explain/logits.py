@@ -1,0 +1,124 @@
+"""A network's logits on every pair, and their coordinates in the group's blocks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from algebra.verified import InputError, VerifiedGroup
+from instruments.core.spectra import Floats, Integers, block_energies, ranks
+from instruments.core.subject import Subject
+
+KEPT_LOGITS = 2**26  # up to order 406 they are kept; above that, each reading runs the network again
+PASS_PAIRS = 4096  # pairs in one forward pass
+SURVEYED_LOGITS = 2**24  # all of them up to order 256; above that, a sample of the table's rows and columns
+FAINTEST_BLOCK = 1e-4  # a block with less of the energy than this, along all three axes, is left out
+MOST_COLUMNS = 384  # of the basis. The coordinates are this many cubed: 226 MB
+
+Singles = NDArray[np.float32]
+
+
+class Logits:
+    """L[a, b, c], centred over c, since a shift of them all means nothing."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._network, self.group = subject.network, subject.group
+        self._kept = self._run(subject.all_pairs) if self.group.order**3 <= KEPT_LOGITS else None
+
+    def _run(self, pairs: Integers) -> Singles:
+        logits = np.empty((len(pairs), self.group.order), dtype=np.float32)
+        with torch.inference_mode():
+            for start in range(0, len(pairs), PASS_PAIRS):
+                span = slice(start, start + PASS_PAIRS)
+                logits[span] = self._network.run(torch.from_numpy(pairs[span])).logits.numpy()
+        means = logits.mean(1, keepdims=True, dtype=float)
+        if not np.isfinite(means).all():
+            a, b = divmod(int(pairs[np.isfinite(means).argmin()]), self.group.order)
+            raise InputError(f"the logits of the pair ({a}, {b}) are not all finite numbers")
+        logits -= means.astype(np.float32)
+        return logits
+
+    def of(self, pairs: Integers) -> Singles:
+        """[pair, c]"""
+        return self._run(pairs) if self._kept is None else self._kept[pairs]
+
+    def rows(self) -> Iterator[tuple[Integers, Singles]]:
+        """The whole table, a few values of a at a time: the pairs, and their logits [pair, c]."""
+        n = self.group.order
+        step = n * max(1, PASS_PAIRS // n)
+        for start in range(0, n * n, step):
+            pairs = np.arange(start, min(start + step, n * n))
+            yield pairs, self.of(pairs)
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """All that extraction knows of a network. The true products play no part in it."""
+
+    group: VerifiedGroup
+    columns: Integers  # of the group's basis: those of the blocks that the logits use
+    coordinates: Singles  # [column, column, column]: L contracted with those columns on all three axes, over `norm`
+    norm: float  # of the centred logits, so that a squared coordinate is a share of their energy
+    answers: Integers  # [pair]: the network's own
+
+    @property
+    def basis(self) -> Floats:
+        return self.group.basis[:, self.columns]
+
+    @property
+    def block_of_column(self) -> Integers:
+        return self.group.block_of_column[self.columns]
+
+    @property
+    def blocks(self) -> list[int]:
+        """Those that the logits use, without the constants."""
+        return np.setdiff1d(self.block_of_column, [0]).tolist()
+
+    def span(self, block: int) -> slice:
+        """Where a block's columns stand in `coordinates`."""
+        return slice(*np.searchsorted(self.block_of_column, [block, block + 1]))
+
+    def core(self, block: int) -> Floats:
+        """[rank, rank, rank]: the part of the logits that lies in one block as a function of a, of b and of c."""
+        span = self.span(block)
+        return self.coordinates[span, span, span].astype(float)
+
+    def share(self, blocks: Sequence[int]) -> float:
+        """The share of the logits' energy in some blocks' cores."""
+        return float(sum((self.core(block) ** 2).sum() for block in blocks))
+
+
+def read_spectrum(logits: Logits) -> Spectrum:
+    """One pass over the table, which never holds all the logits of a large group."""
+    group, n = logits.group, logits.group.order
+    columns = np.flatnonzero(np.isin(group.block_of_column, _used_blocks(logits)))
+    basis = np.ascontiguousarray(group.basis[:, columns], dtype=np.float32)
+    by_row = np.empty((n, len(columns), len(columns)), dtype=np.float32)
+    answers, energy = np.empty(n * n, dtype=np.intp), 0.0
+    for pairs, chunk in logits.rows():
+        answers[pairs] = chunk.argmax(1)
+        energy += float(np.einsum("pc,pc->", chunk, chunk, dtype=float))
+        by_row[pairs[::n] // n] = basis.T @ (chunk @ basis).reshape(-1, n, len(columns))
+    norm = energy**0.5
+    coordinates = np.tensordot(basis.T / (norm or 1), by_row, axes=1)
+    return Spectrum(group, columns, coordinates, norm, answers)
+
+
+def _used_blocks(logits: Logits) -> list[int]:
+    """The constants, and the blocks with most energy along any axis, as many as fit."""
+    group, n = logits.group, logits.group.order
+    lines = np.random.default_rng(0).permutation(n)[: SURVEYED_LOGITS // n**2]
+    energies = np.zeros((3, len(group.blocks)))
+    for line in lines:
+        at_a, at_b = logits.of(line * n + group.elements), logits.of(group.elements * n + line)
+        for energy, functions in zip(energies, (at_b, at_a, at_a.T), strict=True):
+            energy += block_energies(group, functions).sum(1)
+    shares = (energies / (energies.sum(1, keepdims=True) + np.finfo(float).tiny)).max(0)
+    used, room = [0], MOST_COLUMNS - 1
+    for block in 1 + np.argsort(-shares[1:], kind="stable"):
+        if shares[block] >= FAINTEST_BLOCK and ranks(group)[block] <= room:
+            used.append(int(block))
+            room -= ranks(group)[block]
+    return used

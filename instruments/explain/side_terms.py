@@ -1,0 +1,67 @@
+"""Terms outside the cores: those in c alone, and those that join different blocks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from instruments.core.spectra import Floats, Integers
+from instruments.explain.logits import Singles
+from instruments.explain.program import Blocks
+
+MOST_TERMS = 64
+MINOR_BLOCK = 0.08  # a block with less of a function's energy is taken out of it, so that the term can be read
+SWEEPS = 6
+
+
+class RealTerm(NamedTuple):
+    """A term before rounding."""
+
+    coordinates: Floats  # [axis, column of the spectrum]
+    blocks: tuple[Blocks, Blocks, Blocks]
+
+
+def side_terms(residual: Singles, block_of_column: Integers, least_gain: float) -> list[RealTerm]:
+    """Take the best rank-one term out of what the main terms leave, for as long as it holds `least_gain` of energy."""
+    kept = []
+    for axis in "abc":
+        by_block = np.bincount(block_of_column, np.einsum(f"abc,abc->{axis}", residual, residual))
+        kept.append(np.flatnonzero(by_block[block_of_column] >= MINOR_BLOCK * least_gain))
+    residual, found = residual[np.ix_(*kept)], []
+    blocks = [block_of_column[columns] for columns in kept]
+    while residual.size and len(found) < MOST_TERMS:
+        u, v, w = vectors = _best_term(residual, blocks)
+        if w @ w < least_gain:
+            break
+        residual -= np.multiply.outer(np.outer(u, v), w)
+        coordinates = np.zeros((3, len(block_of_column)))
+        for line, columns, vector in zip(coordinates, kept, vectors, strict=True):
+            line[columns] = vector
+        of_a, of_b, of_c = (tuple(np.unique(block_of_column[line != 0]).tolist()) for line in coordinates)
+        found.append(RealTerm(coordinates, (of_a, of_b, of_c)))
+    return found
+
+
+def _best_term(residual: Singles, blocks: list[Integers]) -> list[Singles]:
+    """Power iteration, from the strongest pair of blocks of a and b. The size of the term is left in w."""
+    by_pair = np.einsum("abc,abc->ab", residual, residual)
+    strengths = np.zeros((blocks[0].max() + 1, blocks[1].max() + 1))
+    np.add.at(strengths, (blocks[0][:, None], blocks[1]), by_pair)
+    strengths /= np.sqrt(np.outer(np.bincount(blocks[0]), np.bincount(blocks[1])).clip(1))  # one term takes a part
+    of_a, of_b = np.unravel_index(strengths.argmax(), strengths.shape)
+    part = residual[np.ix_(blocks[0] == of_a, blocks[1] == of_b)].reshape(-1, residual.shape[2])
+    w = np.linalg.eigh(part.T @ part).eigenvectors[:, -1]
+    v = _unit(np.linalg.svd(residual @ w * (blocks[0] == of_a)[:, None] * (blocks[1] == of_b))[2][0], blocks[1])
+    for _ in range(SWEEPS):
+        along_w = residual @ _unit(w, blocks[2])
+        u = _unit(along_w @ v, blocks[0])
+        v = _unit(u @ along_w, blocks[1])
+        w = v @ np.tensordot(u, residual, axes=1)
+    direction = _unit(w, blocks[2])
+    return [u, v, direction * (direction @ w)]
+
+
+def _unit(vector: Singles, block_of_column: Integers) -> Singles:
+    """The vector without its minor blocks, at unit length."""
+    energies = np.bincount(block_of_column, vector**2)
+    major = energies >= min(MINOR_BLOCK * energies.sum(), energies.max())
+    return (vector * major[block_of_column] / (np.sqrt(energies[major].sum()) or 1)).astype(np.float32)
