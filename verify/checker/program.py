@@ -80,7 +80,7 @@ def _group_on_answers(program: StatedProgram) -> Integers:
 
 def _scores(program: StatedProgram, row: int, terms: list[int] | slice) -> np.ndarray:
     """[column, answer]"""
-    return (program.left[terms, row, None] * program.right[terms]).T.copy() @ np.asfortranarray(program.votes[terms])
+    return np.einsum("tb,tc->bc", program.left[terms, row, None] * program.right[terms], program.votes[terms])
 
 
 def _check_answers(program: StatedProgram) -> None:
