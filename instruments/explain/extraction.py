@@ -5,11 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from instruments.explain.decomposition import Factors, dense, least_terms
-from instruments.explain.logits import Spectrum
-from instruments.explain.program import Scorer, Term, chunks, credit
+from instruments.core.instrument import shared
+from instruments.core.subject import Subject
+from instruments.explain.stages import into_stages
+from instruments.explain.logits import Logits, Spectrum, read_spectrum
+from instruments.explain.program import Program, Scorer, Term, chunks, credit
 from instruments.explain.rounding import rounded
 from instruments.explain.side_terms import RealTerm, side_terms
 from instruments.explain.simplifying import simplified
+
+
+class Extraction(NamedTuple):
+    logits: Logits
+    spectrum: Spectrum
+    program: Program
 
 
 class Detail(NamedTuple):
@@ -26,6 +35,14 @@ CUTTING_CORE = 0.002  # a core with this much of the logits is key too, if it ma
 # A longer program is taken only if it halves the pairs on which it differs from the network.
 PROGRESS = 0.5
 FAR = 0.1  # where more pairs than this differ after a second try, more detail will not mend them
+
+
+@shared
+def extracted(subject: Subject) -> Extraction:
+    """The one extraction that all the instruments of a program read."""
+    logits = Logits(subject)
+    spectrum = read_spectrum(logits)
+    return Extraction(logits, spectrum, into_stages(subject.group, extract_terms(spectrum)))
 
 
 def extract_terms(spectrum: Spectrum) -> list[Term]:
@@ -70,7 +87,7 @@ def _real_terms(spectrum: Spectrum, detail: Detail) -> list[RealTerm]:
         coordinates[:, :, span] = np.transpose(factors, (2, 0, 1))
         largest_first = np.argsort(-np.linalg.norm(coordinates, axis=2).prod(1), kind="stable")
         terms += [RealTerm(term, ((block,), (block,), (block,))) for term in coordinates[largest_first]]
-    return terms + side_terms(residual, spectrum.block_of_column, detail.side_gain)
+    return terms and terms + side_terms(residual, spectrum.block_of_column, detail.side_gain)
 
 
 def _decomposed(spectrum: Spectrum, block: int, error: float) -> Factors:

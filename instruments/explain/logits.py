@@ -4,40 +4,32 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
 
 from algebra.verified import InputError, VerifiedGroup
 from instruments.core.spectra import Floats, Integers, block_energies, ranks
-from instruments.core.subject import Subject
+from instruments.core.subject import Singles, Subject
 
 KEPT_LOGITS = 2**26  # up to order 406 they are kept; above that, each reading runs the network again
-PASS_PAIRS = 4096  # pairs in one forward pass
+ROW_PAIRS = 4096  # pairs that are read at once
 SURVEYED_LOGITS = 2**24  # all of them up to order 256; above that, a sample of the table's rows and columns
 FAINTEST_BLOCK = 1e-4  # a block with less of the energy than this, along all three axes, is left out
 MOST_COLUMNS = 384  # of the basis. The coordinates are this many cubed: 226 MB
 
-Singles = NDArray[np.float32]
 
 
 class Logits:
     """L[a, b, c], centred over c, since a shift of them all means nothing."""
 
     def __init__(self, subject: Subject) -> None:
-        self._network, self.group = subject.network, subject.group
+        self._subject, self.group = subject, subject.group
         self._kept = self._run(subject.all_pairs) if self.group.order**3 <= KEPT_LOGITS else None
 
     def _run(self, pairs: Integers) -> Singles:
-        logits = np.empty((len(pairs), self.group.order), dtype=np.float32)
-        with torch.inference_mode():
-            for start in range(0, len(pairs), PASS_PAIRS):
-                span = slice(start, start + PASS_PAIRS)
-                logits[span] = self._network.run(torch.from_numpy(pairs[span])).logits.numpy()
-        means = logits.mean(1, keepdims=True, dtype=float)
-        if not np.isfinite(means).all():
-            a, b = divmod(int(pairs[np.isfinite(means).argmin()]), self.group.order)
+        logits = np.concatenate([piece for _, piece in self._subject.logits(pairs)])
+        finite = np.isfinite(logits).all(1)
+        if not finite.all():
+            a, b = divmod(int(pairs[finite.argmin()]), self.group.order)
             raise InputError(f"the logits of the pair ({a}, {b}) are not all finite numbers")
-        logits -= means.astype(np.float32)
         return logits
 
     def of(self, pairs: Integers) -> Singles:
@@ -46,11 +38,13 @@ class Logits:
 
     def rows(self) -> Iterator[tuple[Integers, Singles]]:
         """The whole table, a few values of a at a time: the pairs, and their logits [pair, c]."""
-        n = self.group.order
-        step = n * max(1, PASS_PAIRS // n)
-        for start in range(0, n * n, step):
-            pairs = np.arange(start, min(start + step, n * n))
-            yield pairs, self.of(pairs)
+        return ((pairs, self.of(pairs)) for pairs in whole_rows(self.group.order))
+
+
+def whole_rows(order: int) -> Iterator[Integers]:
+    """All pairs, in runs that each hold every b for a few values of a."""
+    step = order * max(1, ROW_PAIRS // order)
+    return (np.arange(start, min(start + step, order**2)) for start in range(0, order**2, step))
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from instruments.core.spectra import Floats, Integers
-from instruments.explain.logits import Singles
+from instruments.core.subject import Singles
 from instruments.explain.program import Blocks
 
 MOST_TERMS = 64

@@ -34,9 +34,9 @@ class Cut:
         return credit(self.survivors(coset_scores, pairs), np.zeros(len(pairs), dtype=np.intp))
 
     def made_by_logits(self, logits: Floats, pairs: Integers) -> Floats:
-        """The same for a network, whose score for a coset is its mean logit there."""
+        """The same for a network: whether its own best answer, among the candidates that are left, is in the coset."""
         by_coset = logits[:, np.argsort(self.coset_of)].reshape(len(pairs), len(self.leaders), -1)
-        return self.made_by_scores(by_coset.mean(2, dtype=float), pairs)
+        return self.made_by_scores(by_coset.max(2), pairs)
 
     def accuracy(self, terms: Sequence[Term], pairs: Integers) -> float:
         """The share of pairs on which some terms make the cut. Their votes must be constant on its cosets."""
