@@ -25,9 +25,7 @@ def fitted_characters(group: VerifiedGroup, profile: Floats, blocks: Sequence[in
     return project(block_basis(group, blocks), cell_means(group.class_of, profile))
 
 
-def character_scores(
-    group: VerifiedGroup, characters: Floats, pairs: Integers, block: int, moved: Integers
-) -> Floats:
+def character_scores(group: VerifiedGroup, characters: Floats, pairs: Integers, block: int, moved: Integers) -> Floats:
     """[pair, c]: the account's logits when one block sees moved[g] in place of each element g."""
     a, b = np.divmod(pairs, group.order)
     own = project(group.blocks[block].basis, characters)

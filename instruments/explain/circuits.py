@@ -37,13 +37,17 @@ _SWAPS = ("rho_set_ideal_accuracy", "rho_set_removed_accuracy", "rho_set_alone_a
         null="rho_set_removed_accuracy",
         better="higher",
     ),
-    Measure("rho_set_removed_accuracy", "Accuracy without them", "The accuracy with those neurons held at their means."),
+    Measure(
+        "rho_set_removed_accuracy", "Accuracy without them", "The accuracy with those neurons held at their means."
+    ),
     Measure(
         "rho_set_alone_accuracy",
         "Accuracy of ideal circuits alone",
         "The accuracy of all the ideal circuits, those of linear blocks too, with nothing else of the network.",
     ),
-    Measure("rho_set_ideal_r2", "Ideal circuits' R²", "The share of what those neurons add that the ideal ones explain."),
+    Measure(
+        "rho_set_ideal_r2", "Ideal circuits' R²", "The share of what those neurons add that the ideal ones explain."
+    ),
     needs=("neurons", "patching"),
     columns={
         "circuits": {
@@ -82,7 +86,9 @@ def neuron_circuits(subject: Subject) -> Readings:
 
     table.sort(key=lambda cells: (cells["stage"], -cells["energy"]))
     late = [group.blocks[circuit.block].degree > 1 for circuit in circuits]
-    share = sum(neurons.energy[circuit.neurons].sum() for circuit, is_late in zip(circuits, late, strict=True) if is_late)
+    share = sum(
+        neurons.energy[circuit.neurons].sum() for circuit, is_late in zip(circuits, late, strict=True) if is_late
+    )
     readings = Readings(circuits=table).record(rho_set_share=share)
     if not any(late):
         return readings.decline("no ρ-set circuit was found in a block of degree above 1", *_SWAPS)

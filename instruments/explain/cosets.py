@@ -36,6 +36,8 @@ def stabilisers(group: VerifiedGroup, functions: Floats, moves: Integers) -> Mas
     def stabiliser(kept: Floats) -> Mask:
         # A smooth function is nearly kept by small moves, which generate too much. Then ask for a closer match.
         subgroups = (generated(kept >= closeness) for closeness in (CONSTANT, 0.98, 0.999))
-        return next((members for members in subgroups if kept[members].mean() >= CONSTANT), group.mask([group.identity]))
+        return next(
+            (members for members in subgroups if kept[members].mean() >= CONSTANT), group.mask([group.identity])
+        )
 
     return np.array([stabiliser(kept) for kept in overlaps(moves, functions, functions).T]).reshape(-1, group.order)

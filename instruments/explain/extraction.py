@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from instruments.explain.decomposition import Factors, dense, least_terms
 from instruments.core.instrument import shared
 from instruments.core.subject import Subject
-from instruments.explain.stages import into_stages
+from instruments.explain.decomposition import Factors, least_terms
 from instruments.explain.logits import Logits, Spectrum, read_spectrum
 from instruments.explain.program import Program, Scorer, Term, chunks, credit
 from instruments.explain.rounding import rounded
 from instruments.explain.side_terms import RealTerm, side_terms
 from instruments.explain.simplifying import simplified
+from instruments.explain.stages import into_stages
 
 
 class Extraction(NamedTuple):

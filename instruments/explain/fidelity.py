@@ -115,13 +115,14 @@ class _Comparison(NamedTuple):
         }
     },
 )
-def program(subject: Subject) -> Readings:
+def sieve(subject: Subject) -> Readings:
     """Extract the program from the logits, run it on every pair, and compare it with the table and the network."""
     group, (_, spectrum, found) = subject.group, extracted.on(subject)
     r2, agrees, right = _compare(subject)
     progress = stage_progress.on(subject).stages
     table = [
-        _stage_row(subject, stage, number, progress[number - 1]["learnt"]) for number, stage in enumerate(found.stages, 1)
+        _stage_row(subject, stage, number, progress[number - 1]["learnt"])
+        for number, stage in enumerate(found.stages, 1)
     ]
     key_blocks = [block for stage in found.stages for block in stage.blocks]
     characters = fitted_characters(group, error_profile.on(subject), key_blocks)

@@ -16,7 +16,6 @@ FAINTEST_BLOCK = 1e-4  # a block with less of the energy than this, along all th
 MOST_COLUMNS = 384  # of the basis. The coordinates are this many cubed: 226 MB
 
 
-
 class Logits:
     """L[a, b, c], centred over c, since a shift of them all means nothing."""
 

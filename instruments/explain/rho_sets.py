@@ -73,7 +73,9 @@ def find_rho_sets(group: VerifiedGroup, neurons: Neurons, among: Integers) -> li
         block = int(energies.argmax())
         template = unit(project(group.blocks[block].basis, template))
         inverse_t = group.inverse[mirrored[:, members].argmax(0)]
-        ideal_votes = _votes(group, template)[group.table[group.table[group.inverse[p]], group.table[inverse_t, p, None]]]
+        ideal_votes = _votes(group, template)[
+            group.table[group.table[group.inverse[p]], group.table[inverse_t, p, None]]
+        ]
         votes_so = (unit(ideal_votes.T) * writes[:, members]).sum(0) >= VOTE
 
         point_of = group.cosets(subgroup, "left")

@@ -20,6 +20,7 @@ SCORED_PAIRS = 4096
         "Stages learnt",
         f"How many cuts of the seed's final program the network makes on {LEARNT:.0%} of the scored pairs.",
     ),
+    Measure("stages_held_out", "Stages tested on held-out pairs", "1 if the scored pairs were not trained on."),
     moments=("analysed", "snapshots"),
     columns={
         "stages": {
@@ -40,7 +41,8 @@ def stage_progress(subject: Subject) -> Readings:
         made = sum(cut.made_by_logits(logits, pairs).sum() for pairs, logits in pieces)
         accuracy = made / len(subject.scored[:SCORED_PAIRS])
         table.append(row(stage=number, network_accuracy=accuracy, chance=1 / cut.choices, learnt=accuracy >= LEARNT))
-    return Readings(stages=table).record(stages_learnt=sum(cells["learnt"] for cells in table))
+    learnt = sum(cells["learnt"] for cells in table)
+    return Readings(stages=table).record(stages_learnt=learnt, stages_held_out=subject.split is not None)
 
 
 class Learnt(NamedTuple):

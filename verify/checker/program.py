@@ -70,7 +70,10 @@ def _group_on_answers(program: StatedProgram) -> Integers:
         y = int(passed.argmin())
         if len(wrong := np.argwhere(product[product[:, y]] != product[:, product[y]])):
             x, z = wrong[0]
-            pairs = (program.pair(row_of[product[x, y]], column_of[z]), program.pair(row_of[x], column_of[product[y, z]]))
+            pairs = (
+                program.pair(row_of[product[x, y]], column_of[z]),
+                program.pair(row_of[x], column_of[product[y, z]]),
+            )
             raise FalseClaim("table", "it is no group's: in a group, {} and {} would have one answer".format(*pairs))
         passed[y] = True
         while not passed[closure := product[np.ix_(passed, passed)]].all():

@@ -1,0 +1,210 @@
+"""The algorithm in words: the verdict, and then each stage."""
+
+import textwrap
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from algebra.verified import VerifiedGroup
+from instruments.core.readings import Row
+from instruments.explain.evidence_words import circuit_sentences, evidence_sentences, training_sentences
+from instruments.explain.functions import frequency, kind_of
+from instruments.explain.phrases import Letters, count, letters, listed, numbered, percent
+from instruments.explain.program import Stage, Term
+
+if TYPE_CHECKING:
+    from instruments.explain.explanation import Explanation
+
+WIDTH = 100
+WHOLE = 0.9  # a stage whose character share is this high gives its whole share of the answer
+LISTED_SHAPES = 3  # with more shapes of term than this, a block's functions are only counted
+LISTED_BLOCKS = 4
+LISTED_FREQUENCIES = 12
+
+_TYPES = {1: "real", 0: "complex", -1: "quaternionic"}
+_PLURALS = {
+    "matrix entry": "matrix entries",
+    "sum of matrix entries": "sums of matrix entries",
+    "mixture of irreps": "mixtures of irreps",
+}
+
+
+def account(found: "Explanation") -> str:
+    late = [cells for cells in found.stages if cells.get("degree", 0) > 1]
+    if not found.faithful:
+        return "none"
+    if not late:
+        return "fourier"
+    if all(cells["character_share"] >= WHOLE for cells in late):
+        return "characters"
+    if len(found.stages) == 1:
+        return "one stage"
+    return "sieve" if found.readings.values["program_survivor_share"] >= WHOLE else "loose sieve"
+
+
+def summary(found: "Explanation") -> str:
+    if not found.faithful:
+        return f"No faithful program: {_what_is_lacking(found)}."
+    group, terms = found.group, count(len(found.program.terms), "term")
+    chain = " → ".join(map(str, [group.order, *(cells["candidates"] for cells in found.stages)]))
+    stages = f"{count(len(found.stages), 'stage')} ({chain} candidates)"
+    irreps = [name for cells in found.stages for name in cells["irreps"]]
+    frequencies = sorted(k for cells in found.stages for k in cells["frequencies"])
+    waves = _frequencies(frequencies) if frequencies else count(len(irreps), "linear character")
+    does = {
+        "sieve": f"runs a sieve of {stages}",
+        "loose sieve": f"runs a loose sieve of {stages}",
+        "characters": f"multiplies whole matrices in {count(len(irreps), 'irrep')} and reads out their characters",
+        "fourier": f"runs the Fourier algorithm, on {waves}",
+        "one stage": f"finds the product in one stage, with {count(len(irreps), 'irrep')}",
+    }[found.account]
+    proof = (
+        "proved right" if found.proved else f"right on {percent(found.readings.values['program_accuracy'])} of pairs"
+    )
+    return f"The network {does}: a program of {terms}, {proof}, with R² {found.r2:.2f}."
+
+
+def _what_is_lacking(found: "Explanation") -> str:
+    values = found.readings.values
+    accuracy = percent(1 - values["program_network_errors"] / found.group.order**2)
+    if not found.stages:
+        return f"the network is right on {accuracy} of the pairs, and has no stage of a sieve"
+    if found.missing:
+        has, lacks = (numbered("stage", [cells["stage"] for cells in part]) for part in (found.stages, found.missing))
+        first = found.missing[0]
+        cut = f"{first['candidates_before']} → {first['candidates']} candidates"
+        if first["learnt"]:
+            return f"the network has {has}, and no short sum of terms was found for {lacks} ({cut})"
+        return (
+            f"the network has {has}, and lacks {lacks} (first {cut})"
+            if found.missing[1:]
+            else (f"the network has {has}, and lacks {lacks} ({cut})")
+        )
+    return f"the best one found has R² {found.r2:.2f}, and gives the network's answer on {percent(found.agreement)} of pairs"
+
+
+def in_words(found: "Explanation") -> str:
+    """The whole text."""
+    names = letters(found.group)
+    paragraphs = [[_wrapped(line) for line in (f"{found.group.label}. {found.summary}", *found.notes)]]
+    if found.program.terms and (found.stages or found.agreement > 0.5):
+        paragraphs.append([_wrapped(_introduction(found, names))])
+        stages = zip(found.program.stages, found.all_stages, strict=True)
+        paragraphs.append([line for stage, cells in stages for line in _stage_lines(found.group, stage, cells, names)])
+        sections = {
+            "Account": _account_sentences(found, names),
+            "Proof": _proof_sentences(found),
+            "Evidence": evidence_sentences(found),
+            "Circuits": circuit_sentences(found),
+            "Training": training_sentences(found),
+        }
+        paragraphs += [[_wrapped(" ".join([f"{title}.", *said]))] for title, said in sections.items() if said]
+    return "\n\n".join("\n".join(lines) for lines in paragraphs)
+
+
+def _wrapped(text: str, indent: int = 0) -> str:
+    margins = {"initial_indent": " " * indent, "subsequent_indent": " " * (indent + 2 if indent else 0)}
+    return textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False, **margins)  # type: ignore[arg-type]
+
+
+def _introduction(found: "Explanation", names: Letters) -> str:
+    a, b, c = names
+    text = f"Each term scores a candidate {c} for the product {a}{b} as u({a})·v({b})·w({c}), and the highest sum wins."
+    if len(found.program.stages) > 1:
+        text += f" Each stage narrows the candidates to the coset {a}{b}·N of a smaller normal subgroup N."
+    return text
+
+
+def _stage_lines(group: VerifiedGroup, stage: Stage, cells: Row, names: Letters) -> list[str]:
+    heading = f"Stage {cells['stage']}: {cells['candidates_before']} → {cells['candidates']} candidates"
+    heading += f", N = {cells['subgroup']}." if stage.candidates > 1 else "."
+    if not cells["present"]:
+        made = f"cut on {percent(cells['network_accuracy'])} of the scored pairs (chance is {percent(cells['chance'])})"
+        by_terms = (
+            f"the terms make it on {percent(cells['program_accuracy'])}" if stage.blocks else "no block serves it"
+        )
+        heading += f" MISSING: the network makes this {made}, and {by_terms}."
+    lines = []
+    if len(stage.blocks) > LISTED_BLOCKS:
+        many = f"{len(stage.blocks)} irreps of degree {listed(sorted({group.blocks[j].degree for j in stage.blocks}))}"
+        waves = f", at {_frequencies(sorted(cells['frequencies']))}" if cells["frequencies"] else ""
+        lines.append(f"{many}{waves}: {_terms(group, stage.main_terms, names)}.")
+    else:
+        for block in stage.blocks:
+            own = tuple(term for term in stage.terms if term.main_block == block)
+            lines.append(f"{_irrep(group, block)}: {_terms(group, own, names)}.")
+    if side := [term for term in stage.terms if term.main_block is None]:
+        alone = sum(term.blocks[:2] == ((0,), (0,)) for term in side)
+        kinds = {f"in {names.c} alone": alone, "joining different irreps": len(side) - alone}
+        lines.append("Side terms: " + listed([f"{number} {kind}" for kind, number in kinds.items() if number]) + ".")
+    return [_wrapped(heading), *(_wrapped(line, indent=4) for line in lines)]
+
+
+def _frequencies(frequencies: list[int]) -> str:
+    if len(frequencies) > LISTED_FREQUENCIES:
+        return f"{len(frequencies)} frequencies"
+    return f"{'frequency' if len(frequencies) == 1 else 'frequencies'} {listed(frequencies)}"
+
+
+def _irrep(group: VerifiedGroup, index: int) -> str:
+    block = group.blocks[index]
+    k = frequency(group, block)
+    if group.frequencies is not None:
+        return f"Frequency {k}"
+    if block.degree == 1:
+        order = group.order // block.kernel.sum()
+        return f"Irrep {block.name}" + (f" (linear, of order {order})" if order > 2 else "")
+    return f"Irrep {block.name} ({_TYPES[block.indicator]}, degree {block.degree}{f', frequency {k}' if k else ''})"
+
+
+def _terms(group: VerifiedGroup, terms: tuple[Term, ...], names: Letters) -> str:
+    shapes = Counter(
+        tuple(kind_of(group, values, blocks) for values, blocks in zip(term.functions, term.blocks, strict=True))
+        for term in terms
+    )
+    if len(shapes) > LISTED_SHAPES:
+        kinds = Counter(kind for shape in shapes.elements() for kind in shape)
+        functions = [count(number, kind, _PLURALS.get(kind, "")) for kind, number in kinds.most_common()]
+        return f"{count(len(terms), 'term')}, made of {listed(functions)}"
+    return "; ".join(
+        f"{count(number, 'term')} " + " · ".join(f"{kind}({name})" for kind, name in zip(shape, names, strict=True))
+        for shape, number in shapes.most_common()
+    )
+
+
+def _account_sentences(found: "Explanation", names: Letters) -> list[str]:
+    values, (a, b, c) = found.readings.values, names
+    if found.account == "none":
+        return []
+    if found.account == "fourier":
+        return ["Every block is linear and adds its own angles, so this is the Fourier account: no sieve is needed."]
+    among_all, among_left = percent(values["program_character_share"]), percent(values["program_survivor_share"])
+    share = f"Of the energy of the irreps of degree above 1, {among_all} is a function of ({a}{b})⁻¹{c}"
+    return {
+        "characters": [f"{share}. They do not lean on earlier stages, so the character account is as good as a sieve."],
+        "one stage": [
+            f"One stage does all the work, so there is no sieve. {share}, where whole matrix products give 100%."
+        ],
+        "sieve": [
+            f"{share} among all candidates, and {among_left} among those that earlier stages leave.",
+            "So these stages are right only where they need to be.",
+        ],
+        "loose sieve": [
+            f"{share} among all candidates, and only {among_left} among those that earlier stages leave.",
+            "So the stages make their cuts, but their margins vary with the pair, which the sieve does not explain.",
+        ],
+    }[found.account]
+
+
+def _proof_sentences(found: "Explanation") -> list[str]:
+    values, pairs = found.readings.values, found.group.order**2
+    if not found.proved:
+        return [
+            f"None: the program multiplies correctly on {percent(values['program_accuracy'])} of the {pairs:,} pairs."
+        ]
+    stages = ", and every stage makes its cut on each" if len(found.program.stages) > 1 else ""
+    said = [f"In exact integers, the program multiplies correctly on all {pairs:,} pairs{stages}."]
+    if errors := values["program_network_errors"]:
+        said.append(
+            f"The network does not: it errs on {count(errors, 'pair')}, which the program's fit has smoothed over."
+        )
+    return said

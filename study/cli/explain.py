@@ -1,0 +1,38 @@
+"""`study explain`."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cli_shared.commands import FOLDER, echo_json, json_option
+
+
+@click.command()
+@click.argument("path", metavar="SOURCE", type=click.Path(exists=True, path_type=Path))
+@click.option("--group", metavar="GROUP", help="[default: recovered from the model's answers]")
+@click.option("--activation", help="[default: as the file records, or else relu]")
+@click.option("--out", metavar="DIR", type=FOLDER, help="Write program.json here, and NumPy code that runs it.")
+@json_option
+def explain(out: Path | None, as_json: bool, **source: Any) -> None:
+    """Turn one network into a short program, prove it, and test whether the network runs it.
+
+    SOURCE is a seed's folder, a file of weights, or a .npy file of logits, [a, b, c] or [pair, c].
+    """
+    from instruments import explain as explaining
+    from instruments.explain.export import require_free
+    from study.inspection.sources import open_source
+
+    if out:
+        require_free(out)
+    opened = open_source(**source | {"unfinished": True})
+    found = explaining.explain(opened.task, snapshots=opened.seed and opened.seed.snapshots)
+    saved = found.save(out) if out else None
+    if as_json:
+        echo_json(found.to_json())
+    else:
+        click.echo(found)
+    if saved:
+        advice = f"\nCheck it with: python -m verify check {shlex.quote(str(saved))}" if found.proved else ""
+        click.echo(f"\nProgram: {saved}{advice}", err=as_json)
