@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 from algebra.verified import InputError, VerifiedGroup
+from instruments import explain
 from instruments.accuracy import accuracy
 from instruments.core.instrument import Declaration, Instrument
 from instruments.core.measures import Measure
@@ -58,6 +59,7 @@ INSTRUMENTS: dict[str, Instrument] = {
         coset_concentration,
         subgroup_ablation,
         accounts,
+        *explain.INSTRUMENTS,
         published_occupancy,
         top_block_share,
         published_readout,

@@ -13,7 +13,7 @@ Row = dict[str, Any]
 TABLES = ("blocks", "quotients", "retention_curve", "neurons", "subgroups", "accounts", "stages", "circuits")
 
 # Several instruments write to these tables. Each numbers its rows under this column, which belongs to them all.
-ROW_KEYS = {"blocks": "block", "neurons": "neuron"}
+ROW_KEYS = {"blocks": "block", "neurons": "neuron", "stages": "stage"}
 
 _PRINTED_VALUES = 6
 

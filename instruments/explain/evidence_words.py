@@ -16,7 +16,8 @@ def evidence_sentences(found: "Explanation") -> list[str]:
     values = found.readings.values
     said = [
         f"The program has R² {found.r2:.2f} on the centred logits, where the irreps' characters have "
-        f"{values['program_character_r2']:.2f}, and gives the network's answer on {percent(found.agreement)} of the pairs."
+        f"{values['program_character_r2']:.2f}.",
+        f"It gives the network's answer on {percent(found.agreement)} of the pairs.",
     ]
     if "program_error_agreement" in values:
         errors = count(values["program_network_errors"], "wrong answer")

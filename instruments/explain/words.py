@@ -79,7 +79,8 @@ def _what_is_lacking(found: "Explanation") -> str:
             if found.missing[1:]
             else (f"the network has {has}, and lacks {lacks} ({cut})")
         )
-    return f"the best one found has R² {found.r2:.2f}, and gives the network's answer on {percent(found.agreement)} of pairs"
+    agreement = percent(found.agreement)
+    return f"the best one found has R² {found.r2:.2f}, and gives the network's answer on {agreement} of the pairs"
 
 
 def in_words(found: "Explanation") -> str:
