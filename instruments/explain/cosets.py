@@ -17,8 +17,8 @@ def unit(functions: Floats) -> Floats:
 
 def overlaps(moves: Integers, functions: Floats, others: Floats) -> Floats:
     """[s, column]: the sum over g of functions[moves[s, g]] · others[g]."""
-    functions, others = (np.ascontiguousarray(x, dtype=np.float32) for x in (functions, others))
-    return np.array([np.einsum("gk,gk->k", functions[move], others) for move in moves], dtype=float)
+    moving, still = (np.ascontiguousarray(x, dtype=np.float32) for x in (functions, others))
+    return np.array([np.einsum("gk,gk->k", moving[move], still) for move in moves], dtype=float)
 
 
 def stabilisers(group: VerifiedGroup, functions: Floats, moves: Integers) -> Mask:

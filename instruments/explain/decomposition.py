@@ -90,7 +90,7 @@ def _refine(core: Floats, factors: Factors, wanted: float) -> Floats:
     return energy_left(unfolded, factors)
 
 
-def unfoldings(core: Floats) -> list[Floats]:
+def unfoldings(core: np.ndarray) -> list[Floats]:
     """The core as a matrix in three ways, with each axis in turn along the rows."""
     return [np.moveaxis(core, axis, 0).reshape(core.shape[axis], -1) for axis in range(3)]
 

@@ -42,9 +42,9 @@ if __name__ == "__main__":
 class Tokens(NamedTuple):
     """[element]: the model's token for it, as the left operand, as the right, and as the answer."""
 
-    left: Integers
-    right: Integers
-    answers: Integers
+    left: np.ndarray
+    right: np.ndarray
+    answers: np.ndarray
 
 
 def program_record(group: VerifiedGroup, program: Program, tokens: Tokens) -> dict[str, Any]:

@@ -107,7 +107,7 @@ def _used_blocks(logits: Logits) -> list[int]:
     for line in lines:
         at_a, at_b = logits.of(line * n + group.elements), logits.of(group.elements * n + line)
         for energy, functions in zip(energies, (at_b, at_a, at_a.T), strict=True):
-            energy += block_energies(group, functions).sum(1)
+            energy += block_energies(group, functions.astype(float)).sum(1)
     shares = (energies / (energies.sum(1, keepdims=True) + np.finfo(float).tiny)).max(0)
     used, room = [0], MOST_COLUMNS - 1
     for block in 1 + np.argsort(-shares[1:], kind="stable"):

@@ -69,8 +69,9 @@ def read_neurons(subject: Subject) -> Neurons:
         raise Undefined("no neuron adds anything to the logits")
     shares = _shares_by_stage(subject, program, writes)
     stage = np.where(energy > LIVE * energy.mean(), shares.argmax(0), NO_STAGE)
-    centred = left - left.mean(0), right - right.mean(0)
-    return Neurons(*centred, writes, energy / energy.sum(), stage, shares.max(0), formed)
+    return Neurons(
+        left - left.mean(0), right - right.mean(0), writes, energy / energy.sum(), stage, shares.max(0), formed
+    )
 
 
 def _writes(subject: Subject) -> Floats:

@@ -26,7 +26,8 @@ def side_terms(residual: Singles, block_of_column: Integers, least_gain: float) 
     for axis in "abc":
         by_block = np.bincount(block_of_column, np.einsum(f"abc,abc->{axis}", residual, residual))
         kept.append(np.flatnonzero(by_block[block_of_column] >= MINOR_BLOCK * least_gain))
-    residual, found = residual[np.ix_(*kept)], []
+    residual = residual[np.ix_(*kept)]
+    found: list[RealTerm] = []
     blocks = [block_of_column[columns] for columns in kept]
     while residual.size and len(found) < MOST_TERMS:
         u, v, w = vectors = _best_term(residual, blocks)

@@ -33,7 +33,7 @@ class Cut:
         """[pair]: whether the right coset scores highest. A tie shares the credit."""
         return credit(self.survivors(coset_scores, pairs), np.zeros(len(pairs), dtype=np.intp))
 
-    def made_by_logits(self, logits: Floats, pairs: Integers) -> Floats:
+    def made_by_logits(self, logits: np.ndarray, pairs: Integers) -> Floats:
         """The same for a network: whether its own best answer, among the candidates that are left, is in the coset."""
         by_coset = logits[:, np.argsort(self.coset_of)].reshape(len(pairs), len(self.leaders), -1)
         return self.made_by_scores(by_coset.max(2), pairs)

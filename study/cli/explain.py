@@ -26,7 +26,8 @@ def explain(out: Path | None, as_json: bool, **source: Any) -> None:
 
     if out:
         require_free(out)
-    opened = open_source(**source | {"unfinished": True})
+    source["unfinished"] = True  # a network that has not learnt its task is told which stages it lacks
+    opened = open_source(**source)
     found = explaining.explain(opened.task, snapshots=opened.seed and opened.seed.snapshots)
     saved = found.save(out) if out else None
     if as_json:

@@ -35,14 +35,13 @@ def is_whole(value: Any) -> bool:
 
 
 def read_program(stated: dict[str, Any]) -> StatedProgram:
-    table = stated.get("table")
+    table: Any = stated.get("table")
     rows, columns, answers = _tokens(table)
     place = {token: number for number, token in enumerate(answers)}
     places = np.array([[place[table[row][column]] for column in columns] for row in rows])
 
-    terms = stated.get("terms")
+    terms: Any = stated.get("terms")
     require(isinstance(terms, list), "terms", "it must be a list")
-    assert isinstance(terms, list)
     bound = 0  # on every sum that any score passes through
     for number, term in enumerate(terms):
         require(isinstance(term, dict) and is_whole(term.get("weight")), f"terms[{number}]", "it needs a whole weight")
@@ -60,7 +59,7 @@ def read_program(stated: dict[str, Any]) -> StatedProgram:
         values = [[term[key][token] for token in tokens] for term in terms]
         return np.array(values, dtype=kind).reshape(len(terms), len(tokens))
 
-    weights = np.array([term["weight"] for term in terms], dtype=kind)[:, None]
+    weights: np.ndarray = np.array([term["weight"] for term in terms], dtype=kind)[:, None]
     left, right, votes = weights * lists("a", rows), lists("b", columns), lists("c", answers)
     return StatedProgram(rows, columns, answers, places, left, right, votes)
 
