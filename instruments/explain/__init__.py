@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from instruments.core.readings import combine
 from instruments.core.subject import Subject
 from instruments.explain.ablation import stage_neurons
+from instruments.explain.attention import stage_attention
 from instruments.explain.circuits import neuron_circuits
 from instruments.explain.explanation import Explanation
 from instruments.explain.export import Tokens
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 __all__ = ["INSTRUMENTS", "Explanation", "Program", "Stage", "Term", "explain"]
 
-INSTRUMENTS = (sieve, stage_progress, program_interventions, stage_neurons, neuron_circuits)
+INSTRUMENTS = (sieve, stage_progress, program_interventions, stage_neurons, stage_attention, neuron_circuits)
 
 
 def explain(

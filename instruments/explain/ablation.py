@@ -1,4 +1,4 @@
-"""Do the neurons sort themselves by stage, does losing a stage do what the program says, and what forms its product?"""
+"""Do the neurons sort themselves by stage, and does losing a stage do what the program says?"""
 
 import numpy as np
 
@@ -7,8 +7,8 @@ from instruments.core.measures import Measure
 from instruments.core.readings import Readings, row
 from instruments.core.subject import Subject
 from instruments.errors import error_subgroup
+from instruments.explain.assignment import assignment
 from instruments.explain.extraction import extracted
-from instruments.explain.neurons import read_neurons
 from instruments.explain.program import Scorer
 from instruments.explain.training import SCORED_PAIRS
 
@@ -27,26 +27,10 @@ _FAINT = 1e-4  # logits that differ by less are tied, as they are in a network w
         "The share of the stages whose neurons, held at their means, leave errors in just the subgroup that the "
         "program leaves without the stage's terms.",
     ),
-    Measure(
-        "attention_share",
-        "Attention's share",
-        "The share of a stage's product that is formed before the activation function, averaged over the stages. In "
-        "a one-layer transformer only attention can do that.",
-        null=0.0,
-        question="Attention's share of the product",
-    ),
-    Measure(
-        "attention_share_late",
-        "Attention's share, late",
-        "The same, over the stages that use a block of degree above 1.",
-        null=0.0,
-        question="Attention's share in late stages",
-    ),
     needs=("neurons", "patching"),
     columns={
         "stages": {
             "neurons": "The live neurons that write more to this stage than to any other.",
-            "attention_share": "The share of its product that is formed before the activation function.",
             "ablated_accuracy": "The network's accuracy on the scored pairs, with those neurons held at their means.",
             "ablated_subgroup": "Generators of the least subgroup that then holds its errors.",
             "ablated_order": "The order of that subgroup.",
@@ -58,18 +42,14 @@ _FAINT = 1e-4  # logits that differ by less are tied, as they are in a network w
 )
 def stage_neurons(subject: Subject) -> Readings:
     """Give each neuron to the stage that it writes to, and take each stage out of the network and of the program."""
-    group, program, neurons = subject.group, extracted.on(subject).program, read_neurons.on(subject)
+    group, program, assigned = subject.group, extracted.on(subject).program, assignment.on(subject)
     pairs = subject.scored[:SCORED_PAIRS]
     truth, logits_without = subject.products[pairs], subject.passes.patcher(pairs)
     tie_breaks = subject.rng("ties").random((len(pairs), group.order))  # below 1, and the scores are whole numbers
-    table, late = [], []
+    table = []
     for place, stage in enumerate(program.stages):
-        own, (whole, from_bends) = neurons.of_stage(place), neurons.formed[:, place]
+        own = assigned.of_stage(place)
         cells = row(stage=place + 1, neurons=len(own))
-        if stage.blocks:
-            cells |= row(attention_share=1 - from_bends / whole)
-            if any(group.blocks[block].degree > 1 for block in stage.blocks):
-                late.append(cells["attention_share"])
         if stage.blocks and len(own):
             others = Scorer.of([term for term in program.terms if term not in stage.terms], group.order)
             answers = (logits_without(own) + _FAINT * tie_breaks).argmax(1)
@@ -85,14 +65,8 @@ def stage_neurons(subject: Subject) -> Readings:
             )
         table.append(cells)
 
-    def mean(name: str) -> float:
-        return float(np.mean([cells[name] for cells in table if name in cells] or np.nan))
-
-    readings = Readings(stages=table).record(
-        stage_purity=neurons.purity @ neurons.energy,
-        stage_ablations_predicted=mean("ablation_predicted"),
-        attention_share=mean("attention_share"),
-    )
-    if late:
-        return readings.record(attention_share_late=np.mean(late))
-    return readings.decline("no stage uses a block of degree above 1", "attention_share_late")
+    verdicts = [cells["ablation_predicted"] for cells in table if "ablation_predicted" in cells]
+    readings = Readings(stages=table).record(stage_purity=assigned.purity)
+    if not verdicts:
+        return readings.decline("no neuron writes to a stage of the program", "stage_ablations_predicted")
+    return readings.record(stage_ablations_predicted=np.mean(verdicts))

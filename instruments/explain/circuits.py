@@ -10,8 +10,9 @@ from instruments.core.measures import Measure
 from instruments.core.readings import Readings, Row, row
 from instruments.core.spectra import Floats, Integers, Mask
 from instruments.core.subject import Subject
+from instruments.explain.assignment import assignment
 from instruments.explain.cosets import stabilisers, unit
-from instruments.explain.extraction import extracted
+from instruments.explain.extraction import found_program
 from instruments.explain.neurons import Neurons, read_neurons
 from instruments.explain.program import credit
 from instruments.explain.rho_sets import RhoSet, find_rho_sets
@@ -67,10 +68,11 @@ _SWAPS = ("rho_set_ideal_accuracy", "rho_set_removed_accuracy", "rho_set_alone_a
 )
 def neuron_circuits(subject: Subject) -> Readings:
     """Group each stage's neurons by their cosets, and put ideal circuits in the place of the ρ-set circuits."""
-    group, program, neurons = subject.group, extracted.on(subject).program, read_neurons.on(subject)
+    group, program, neurons = subject.group, found_program(subject), read_neurons.on(subject)
+    assigned = assignment.on(subject)
     table, circuits = [], []
     for place in range(len(program.stages)):
-        own = neurons.of_stage(place)
+        own = assigned.of_stage(place)
         if not len(own):
             continue
         found = find_rho_sets(group, neurons, own)
@@ -80,7 +82,7 @@ def neuron_circuits(subject: Subject) -> Readings:
             cells = _row(group, neurons, place, "rho-set", circuit.neurons, subgroups)
             table.append(cells | row(block=circuit.block, points=circuit.points, covered=circuit.covered))
             own = np.setdiff1d(own, circuit.neurons)
-        least = LISTED * neurons.energy[neurons.of_stage(place)].sum()
+        least = LISTED * neurons.energy[assigned.of_stage(place)].sum()
         alike = [members for members in _alike(group, own, subgroups) if neurons.energy[members].sum() >= least]
         table += [_row(group, neurons, place, "cosets", members, subgroups) for members in alike]
 

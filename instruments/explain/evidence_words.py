@@ -56,7 +56,9 @@ def _neuron_sentences(found: "Explanation") -> list[str]:
                 f"the program predicts {hits} of these {len(ablated)} subgroups exactly."
             )
     shares = [percent(round(cells["attention_share"], 2)) for cells in stages if "attention_share" in cells]
-    if set(shares) == {"0%"}:
+    if not shares:
+        said.append("Attention's share of the products is measured in one-layer networks only.")
+    elif set(shares) == {"0%"}:
         said.append("The products are all formed by the activation function, and none by attention.")
     else:
         whose = "the stages' products" if len(shares) > 1 else "the product"

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from instruments.core.instrument import shared
+from instruments.core.instrument import Undefined, shared
 from instruments.core.subject import Subject
 from instruments.explain.decomposition import Factors, least_terms
 from instruments.explain.logits import Logits, Spectrum, read_spectrum
@@ -13,6 +13,8 @@ from instruments.explain.rounding import rounded
 from instruments.explain.side_terms import RealTerm, side_terms
 from instruments.explain.simplifying import simplified
 from instruments.explain.stages import into_stages
+
+NO_LATE_STAGE = "no stage uses a block of degree above 1"
 
 
 class Extraction(NamedTuple):
@@ -43,6 +45,14 @@ def extracted(subject: Subject) -> Extraction:
     logits = Logits(subject)
     spectrum = read_spectrum(logits)
     return Extraction(logits, spectrum, into_stages(subject.group, extract_terms(spectrum)))
+
+
+def found_program(subject: Subject) -> Program:
+    """The program, for an instrument that has nothing to measure without one."""
+    program = extracted.on(subject).program
+    if not program.terms:
+        raise Undefined("no program was found")
+    return program
 
 
 def extract_terms(spectrum: Spectrum) -> list[Term]:

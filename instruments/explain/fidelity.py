@@ -10,7 +10,7 @@ from instruments.core.readings import Readings, Row, row
 from instruments.core.spectra import Floats, block_basis
 from instruments.core.subject import Subject
 from instruments.explain.characters import error_profile, fitted_characters
-from instruments.explain.extraction import extracted
+from instruments.explain.extraction import NO_LATE_STAGE, extracted
 from instruments.explain.program import Scorer, Stage, credit
 from instruments.explain.stages import sample_of_pairs, stage_accuracy
 from instruments.explain.training import LEARNT, stage_progress
@@ -18,8 +18,6 @@ from instruments.explain.training import LEARNT, stage_progress
 # A program is faithful if the network has all its stages, and it reaches both of these.
 FAITHFUL_R2 = 0.7
 FAITHFUL_AGREEMENT = 0.98
-
-_NO_LATE_STAGE = "no stage uses a block of degree above 1"
 
 
 class _Comparison(NamedTuple):
@@ -149,7 +147,7 @@ def sieve(subject: Subject) -> Readings:
         readings.decline("the network makes no errors", "program_error_agreement")
     late = [cells for cells in table if cells.get("degree", 0) > 1]
     if not late:
-        return readings.decline(_NO_LATE_STAGE, "program_survivor_share", "program_character_share")
+        return readings.decline(NO_LATE_STAGE, "program_survivor_share", "program_character_share")
     shares = {name: np.mean([cells[name] for cells in late]) for name in ("survivor_share", "character_share")}
     return readings.record("program_", **shares)
 

@@ -1,18 +1,17 @@
-"""What each neuron reads and writes, and the stage that it belongs to. One pass over the table gives all of it."""
+"""What each neuron of a one-layer network reads and writes. One pass over the table gives all of it."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from instruments.core.instrument import Undefined, shared
-from instruments.core.spectra import Floats, Integers, block_energies
+from instruments.core.spectra import Floats
 from instruments.core.subject import Subject
 from instruments.explain.extraction import extracted
 from instruments.explain.logits import whole_rows
-from instruments.explain.program import Program, Scorer
+from instruments.explain.program import Scorer
 
-LIVE = 0.01  # of what the mean neuron adds to the logits; weight decay leaves the others as noise
-NO_STAGE = -1
+NOT_ONE_LAYER = "this needs one layer of neurons that write straight to the logits"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +22,13 @@ class Neurons:
     right: Floats  # [element]: the same, given b
     writes: Floats  # [element]: what a unit of its activation adds to the centred logits
     energy: Floats  # the variance that it adds to the logits, as a share of all neurons'
-    stage: Integers  # the place of the stage whose blocks it writes most to, or NO_STAGE if it is not live
-    purity: Floats  # the share of what it writes that lies in that stage's blocks
     formed: Floats  # [source, stage]: the logits' overlap with the stage's main terms; in all, and from the bend alone
 
-    def of_stage(self, place: int) -> Integers:
-        return np.flatnonzero(self.stage == place)
+
+def is_one_layer(subject: Subject) -> bool:
+    from model.protocol import neuron_patcher
+
+    return neuron_patcher(subject.network) is not None
 
 
 @shared
@@ -37,8 +37,8 @@ def read_neurons(subject: Subject) -> Neurons:
     import torch
 
     program, n, width = extracted.on(subject).program, subject.group.order, subject.widths["pre"]
-    if not program.terms:
-        raise Undefined("no program was found")
+    if not is_one_layer(subject):
+        raise Undefined(NOT_ONE_LAYER)
     main = Scorer.of([term for stage in program.stages for term in stage.main_terms], n)
     main = Scorer(*(functions - functions.mean(0) for functions in (main.left, main.right, main.votes)))
     left, right = np.zeros((2, n, width))
@@ -65,13 +65,7 @@ def read_neurons(subject: Subject) -> Neurons:
     formed = np.array([np.bincount(place_of_term, x, len(program.stages)) for x in (in_logits, from_bends)])
 
     energy = variances[1] * (writes**2).sum(0)
-    if not energy.any():
-        raise Undefined("no neuron adds anything to the logits")
-    shares = _shares_by_stage(subject, program, writes)
-    stage = np.where(energy > LIVE * energy.mean(), shares.argmax(0), NO_STAGE)
-    return Neurons(
-        left - left.mean(0), right - right.mean(0), writes, energy / energy.sum(), stage, shares.max(0), formed
-    )
+    return Neurons(left - left.mean(0), right - right.mean(0), writes, energy / (energy.sum() or 1), formed)
 
 
 def _writes(subject: Subject) -> Floats:
@@ -87,14 +81,3 @@ def _writes(subject: Subject) -> Floats:
         logits = patch(subject.network.run(pairs).post + torch.eye(width + 1, width), pairs).double().numpy()
     writes = (logits[:-1] - logits[-1]).T
     return writes - writes.mean(0)
-
-
-def _shares_by_stage(subject: Subject, program: Program, writes: Floats) -> Floats:
-    """[stage, neuron]. Every block belongs to the first stage after which it cannot tell the candidates apart."""
-    group = subject.group
-    energies = block_energies(group, writes)
-    shares = np.zeros((len(program.stages), writes.shape[1]))
-    for block in group.blocks[1:]:
-        place = next(place for place, stage in enumerate(program.stages) if block.kernel[stage.after].all())
-        shares[place] += energies[block.index]
-    return shares / np.where(shares.any(0), shares.sum(0), 1)
