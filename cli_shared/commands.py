@@ -52,12 +52,16 @@ def echo_json(value: Any) -> None:
     click.echo(json.dumps(value, allow_nan=False))
 
 
+def plain_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    lines = [list(map(str, row)) for row in (headings, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
 def echo_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], wrap: bool = True) -> None:
     """Cells are shown as they are, never as markup. Without `wrap`, a row stays on one line."""
     if not wrap:
-        lines = [list(map(str, row)) for row in (headings, *rows)]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        click.echo("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+        click.echo(plain_table(headings, rows))
         return
     from rich import box
     from rich.console import Console

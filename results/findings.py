@@ -12,9 +12,8 @@ import jinja2
 import numpy as np
 
 from study.analysis.records import Tables
-from study.analysis.summaries import panel_cells
 from study.analysis.tables import write_tables
-from study.replication.published import published_figures
+from study.replication.figures import published_figures
 from study.report import reading_figures
 from study.report.html import interval, number, svg
 from study.store.folder import StudyFolder
@@ -27,10 +26,10 @@ PAIR = ["64_74_w128", "64_80_w128"]
 class Figures:
     """What the page may quote. A figure that does not exist is an error, never a blank."""
 
-    def __init__(self, folder: StudyFolder, tables: Tables) -> None:
+    def __init__(self, folder: StudyFolder, tables: Tables, panel: list[str]) -> None:
         cells = folder.cells()
         self._published = {cell.name: published_figures(cell) for cell in cells}
-        self._panel = panel_cells(cells)["default"]
+        self._panel = panel
         self._tables = tables
 
     def row(self, table: str, **keys: str) -> Any:
@@ -70,14 +69,16 @@ class Figures:
 
 def main() -> None:
     folder = StudyFolder(RESULTS / "study")
-    tables, _ = write_tables(folder)
+    tables, _, panels = write_tables(folder)
     pair = {name: table[table["cell"].isin(PAIR)] for name, table in tables.items() if "cell" in table}
     (DOCS / "figures").mkdir(exist_ok=True)
     for name, draw in (("retention", reading_figures.retention_curves), ("product", reading_figures.product_shares)):
         (DOCS / "figures" / f"{name}.svg").write_bytes(svg(partial(draw, pair)) or b"")
     text = (RESULTS / "findings.template.md").read_text(encoding="utf-8")
     template = jinja2.Template(text, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-    page = template.render(f=Figures(folder, tables), tables=tables, number=number, interval=interval)
+    page = template.render(
+        f=Figures(folder, tables, panels["default"]), tables=tables, number=number, interval=interval
+    )
     (DOCS / "findings.md").write_text(page, encoding="utf-8")
 
 

@@ -9,7 +9,7 @@ import pytest
 from model.architectures import ARCHITECTURES
 from model.settings import declared_settings
 from study.calibration import markdown_table
-from study.plan.config import requested_cells
+from study.plan.requests import make_plan
 from tests.helpers import ROOT, invoke
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -31,7 +31,7 @@ def test_examples_and_links(page, tmp_path, monkeypatch, empty_cache):
             invoke(*shlex.split(line, comments=True)[2:])
     for text in _blocks(page, "toml"):
         (tmp_path / "campaign.toml").write_text(text)
-        assert requested_cells([], tmp_path / "campaign.toml", {})
+        assert make_plan([], tmp_path / "campaign.toml", {}).requests
     for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists()
 

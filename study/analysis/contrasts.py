@@ -1,131 +1,95 @@
-"""Which cells form pairs, their certificates, and the differences within each pair."""
+"""The differences within each pair of cells, seed by seed."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from algebra.numbers import factorise
-from algebra.verified import WorkLimit
+from study.analysis.pairs import Pair
 from study.analysis.records import Tables
 from study.analysis.statistics import (
-    FEWEST_FOR_INTERVAL,
-    bootstrap,
     censored_sign_p,
+    mean_interval,
+    percentile_bootstrap,
     q_values,
     resolvable,
     sign_flip_p,
 )
-from study.analysis.summaries import arm_of, by_seed, complete_parts, originals
-from study.plan.cells import Cell
-from study.store.folder import StudyFolder
-from verify.certificate import certify, compare
+from study.analysis.summaries import arm_of, complete_parts, newest
 
-# Each question's scalar: in the calibrated reading, and in the published one.
-SCALARS = {
-    "Occupancy": ("occupancy_tv", "published.occupancy_tv"),
-    "Dimension": ("effective_dim", "effective_dim_over_minimal"),
-    "Retention": ("occupied_retention", "published.retention_delete"),
-    "Necessary fraction": ("necessary_fraction", "published.necessary_fraction"),
-    "Product": ("product_share_post", "published.product_r2"),
-    "Gain over abelianisation": (
-        "readout_gain_over_abelianisation",
-        "published.readout_gain_over_abelianisation",
-    ),
-    "Gain over characters": ("readout_gain_over_characters", "published.readout_gain_over_characters"),
-    "Quotient necessity": ("quotient_necessity_excess", "published.quotient_necessity_excess"),
-}
-READINGS = ("calibrated", "published")
-QUESTIONS = (*SCALARS, "Power map carried", "Power map used")
+Row = dict[str, Any]
 
 _PAIR = ["arm", "first", "second", "verdict", "strict"]
+_TEST = ["q", "survives_05", "survives_10"]
+_NAMES = ["setting", "first_label", "second_label"]
+_DIFFERENCE = ["question", "reading", "measure", "seeds", "difference", "low", "high", "resolvable", "p"]
+_GROKKING = ["seeds", "both_grokked", "difference", "low", "high", "sign_p", "first_censored", "second_censored"]
 
 
-class Pair(NamedTuple):
-    first: Cell
-    second: Cell
-    certificate: dict[str, Any] | None  # None if a work limit left the verdict open
+def contrast_tables(pairs: list[Pair], tables: Tables) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The contrasts of the measures, and of the time to grok: first less second.
 
-    @property
-    def columns(self) -> list[Any]:
-        verdict, strict = (
-            (self.certificate[key] for key in ("verdict", "strict")) if self.certificate else ("undecided", False)
-        )
-        return [arm_of(self.first.settings), self.first.name, self.second.name, verdict, strict]
-
-
-def find_pairs(folder: StudyFolder) -> list[Pair]:
-    """Among cells with equal settings: a group and its copy, groups that share a table, or the only two of an order."""
-    groups = {cell: folder.group(cell) for cell in folder.cells()}
-    original, peers = originals(list(groups)), defaultdict(list)
-    for cell in dict.fromkeys(original.values()):
-        peers[cell.settings, cell.order].append(cell)
-    chosen = [
-        (first, second)
-        for cells in peers.values()
-        for first, second in combinations(cells, 2)
-        if len(cells) == 2 or compare(groups[first], groups[second]).table
-    ]
-    pairs = []
-    for first, second in chosen + [(first, copy) for copy, first in original.items() if copy != first]:
-        try:
-            pairs.append(Pair(first, second, certify(groups[first], groups[second])))
-        except WorkLimit:
-            pairs.append(Pair(first, second, None))
-    return pairs
-
-
-def _scalars(order: int) -> dict[str, tuple[str, str]]:
-    """By measure: its question and its reading."""
-    found = {
-        x: (question, reading) for question, both in SCALARS.items() for x, reading in zip(both, READINGS, strict=True)
-    }
-    for prime in factorise(order):
-        found |= {f"power_{prime}_{way}_excess": (f"Power map {way}", "calibrated") for way in ("carried", "used")}
-    return found
-
-
-def _differences(pair: Pair, measurements: pd.DataFrame) -> Iterator[list[Any]]:
-    scalars = _scalars(pair.first.order)
-    first, second = (by_seed(measurements, x.name).reindex(list(scalars)) for x in (pair.first, pair.second))
-    for names, values in complete_parts(first - second):
-        count = values.shape[1]
-        p_values = sign_flip_p(values) if count >= FEWEST_FOR_INTERVAL else np.full(len(values), np.nan)
-        for name, *numbers in zip(names, *bootstrap(values), resolvable(values), p_values, strict=True):
-            yield [*pair.columns, *scalars[name], name, count, *numbers]
-
-
-def contrast_table(pairs: list[Pair], tables: Tables) -> pd.DataFrame:
-    """First less second, seed by seed. One Benjamini-Hochberg battery covers every row that has a p-value."""
-    rows = [row for pair in pairs for row in _differences(pair, tables["measurements"])]
-    numbers = ["seeds", "difference", "low", "high", "resolvable", "p"]
-    table = pd.DataFrame(rows, columns=[*_PAIR, "question", "reading", "measure", *numbers])
-    table["q"] = q_values(table["p"])
-    return table.assign(survives_05=table["q"] <= 0.05, survives_10=table["q"] <= 0.10)
-
-
-def grok_contrast_table(pairs: list[Pair], tables: Tables) -> pd.DataFrame:
-    ended = tables["seeds"][tables["seeds"]["outcome"].isin(["grokked", "censored"])]
-    epochs = {cell: x.set_index("seed")["grok_epoch"].astype(float).fillna(np.inf) for cell, x in ended.groupby("cell")}
-    rows = []
+    One Benjamini-Hochberg battery covers every row of both that has a p-value.
+    """
+    labels = tables["cells"].set_index("cell")["label"]
+    questions = tables["measures"].dropna(subset="question").set_index("measure")
+    readings, grok_epochs = _readings_by_cell(tables, questions), _grok_epochs_by_cell(tables)
+    differences, grokking = [], []
     for pair in pairs:
-        if pair.first.name in epochs and pair.second.name in epochs:
-            first, second = epochs[pair.first.name].align(epochs[pair.second.name], join="inner")
-            both = np.isfinite(first) & np.isfinite(second)
-            estimate = map(float, bootstrap(first[both] - second[both])) if both.any() else [np.nan] * 3
-            censored = np.isinf(first).mean(), np.isinf(second).mean()
-            rows.append([*pair.columns, len(first), both.sum(), *estimate, censored_sign_p(first, second), *censored])
-    numbers = [
-        "seeds",
-        "both_grokked",
-        "difference",
-        "low",
-        "high",
-        "sign_p",
-        "first_censored",
-        "second_censored",
-    ]
-    return pd.DataFrame(rows, columns=[*_PAIR, *numbers])
+        first, second = pair.first.name, pair.second.name
+        values = (arm_of(pair.first.settings), first, second, pair.verdict, pair.strict)
+        shared = dict(zip(_PAIR + _NAMES, (*values, pair.setting, labels[first], labels[second]), strict=True))
+        if first in readings and second in readings:
+            differences += [shared | row for row in _differences(readings[first], readings[second], questions)]
+        if first in grok_epochs and second in grok_epochs:
+            grokking += [shared | row for row in _time_to_grok(grok_epochs[first], grok_epochs[second])]
+
+    battery = q_values([row["p"] for row in differences] + [row["sign_p"] for row in grokking])
+    for row, q in zip(differences + grokking, battery, strict=True):
+        row |= {"q": q, "survives_05": q <= 0.05, "survives_10": q <= 0.10}
+    return (
+        pd.DataFrame(differences, columns=[*_PAIR, *_DIFFERENCE, *_TEST, *_NAMES]),
+        pd.DataFrame(grokking, columns=[*_PAIR, *_GROKKING, *_TEST, *_NAMES]),
+    )
+
+
+def _readings_by_cell(tables: Tables, questions: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """[(measure, version), seed]. With the version in the index, a difference never spans two versions."""
+    readings = tables["measurements"]
+    current = newest(readings[readings["measure"].isin(questions.index)], ["cell", "measure"])
+    return {
+        str(cell): rows.pivot(index=["measure", "version"], columns="seed", values="value")
+        for cell, rows in current.groupby("cell")
+    }
+
+
+def _differences(first: pd.DataFrame, second: pd.DataFrame, questions: pd.DataFrame) -> list[Row]:
+    differences = (first - second).dropna(how="all").droplevel("version")
+    rows = {}
+    for reading, interval in (("calibrated", mean_interval), ("published", percentile_bootstrap)):
+        chosen = differences[differences.index.isin(questions.index[questions["reading"] == reading])]
+        for names, values in complete_parts(chosen):
+            for name, *numbers in zip(names, *interval(values), resolvable(values), sign_flip_p(values), strict=True):
+                described = questions.loc[name, "question"], reading, name, values.shape[1]
+                rows[name] = dict(zip(_DIFFERENCE, (*described, *numbers), strict=True))
+    return [rows[name] for name in questions.index if name in rows]
+
+
+def _grok_epochs_by_cell(tables: Tables) -> dict[str, pd.Series]:
+    """By seed. A censored seed's is infinite."""
+    seeds = tables["seeds"]
+    ended = seeds[seeds["outcome"].isin(["grokked", "censored"])]
+    epochs = ended.set_index(["cell", "seed"])["grok_epoch"].astype(float).fillna(np.inf)
+    return {cell: epochs[cell] for cell in ended["cell"].unique()}
+
+
+def _time_to_grok(first: pd.Series, second: pd.Series) -> Iterator[Row]:
+    first, second = first.align(second, join="inner")
+    if first.empty:
+        return
+    both = np.isfinite(first) & np.isfinite(second)
+    estimate = map(float, mean_interval(first[both] - second[both])) if both.any() else [np.nan] * 3
+    censored = np.isinf(first).mean(), np.isinf(second).mean()
+    numbers = len(first), both.sum(), *estimate, censored_sign_p(first, second), *censored
+    yield dict(zip(_GROKKING, numbers, strict=True))

@@ -6,45 +6,102 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from instruments.published.cell import pooled_occupancy
+from instruments.core.readings import TABLES
+from model.settings import declared_settings
 from model.training.progress import Scores
-from study.plan.cells import Cell
+from study.analysis.catalogue import MEMORISED, measure_table
+from study.plan.cells import Cell, cell_labels
 from study.replication.used_sets import UsedSet
 from study.store.folder import StudyFolder
-from study.store.seeds import Manifest, SeedFolder, snapshot_name
+from study.store.manifests import Checkpoint, Manifest
+from study.store.readings import Part, SeedReadings, joined
+from study.store.seeds import SeedFolder
 from study.store.status import seed_state
 
 Row = dict[str, Any]
 Tables = dict[str, pd.DataFrame]
 
-MEMORISED = "memorised."  # the prefix of a reading taken on the seed's first snapshot that fits the training set
+# Each table of readings has a twin under this prefix, for the seeds that are not analysed. No summary reads those.
+CENSORED = "censored_"
 
 _SEED = ["cell", "seed"]
 _CHECKPOINT = [*_SEED, "epoch", "checkpoint_sha256"]
+_MEASUREMENT = ["cell", "group", "width", "protocol", "seed", "epoch", "measure", "value", "checkpoint_sha256"]
+_SEED_TABLES = [name for name in TABLES if name != "neurons"]
 # The columns that a table has even when it is empty.
-_COLUMNS = {
-    "measurements": [
-        "cell",
-        "group",
-        "width",
-        "protocol",
-        "seed",
-        "epoch",
-        "measure",
-        "value",
-        "checkpoint_sha256",
-    ],
-    "cells": ["cell"],
-    "seeds": _SEED,
-    "cell_readings": ["cell", "measure", "value", "seeds", "used_blocks"],
-    "curves": [*_SEED, "epoch", *Scores._fields],
+READING_COLUMNS = {
+    "measurements": [*_MEASUREMENT, "version"],
     "undefined": [*_CHECKPOINT, "measure", "reason"],
+    "history": _CHECKPOINT,
     "history_blocks": [*_SEED, "epoch", "block", "embedding_energy"],
-    **dict.fromkeys(["history", "blocks", "quotients", "retention_curve", "accounts", "subgroups"], _CHECKPOINT),
+    "history_stages": [*_SEED, "epoch"],
+    **dict.fromkeys(_SEED_TABLES, _CHECKPOINT),
+}
+_COUNTS = ["seeds", "grokked", "censored", "analysed", "failed", "unfinished"]
+_TIMES = ["leak_fraction", "grok_epoch_median", "grok_epoch_median_with_censored"]
+_COLUMNS = {
+    "cells": ["cell", "group", "order", *_COUNTS, *_TIMES, *declared_settings(), "group_hash", "label"],
+    "seeds": [*_SEED, "state", "outcome", "epochs", "grok_epoch", "memorised_epoch", "analysed_epoch"],
+    "curves": [*_SEED, "epoch", *Scores._fields],
+    "cell_readings": ["cell", "measure", "value", "seeds", "used_blocks", "version"],
+    **READING_COLUMNS,
+    **{CENSORED + name: columns for name, columns in READING_COLUMNS.items()},
 }
 
 
-def _place(seed: SeedFolder, checkpoint: Row) -> Row:
+def read_tables(folder: StudyFolder) -> Tables:
+    index, rows = folder.index(), _Rows()
+    labels = cell_labels(index.cells)
+    for cell in index.cells:
+        manifests = folder.manifests(cell)
+        readings = {seed: SeedReadings(seed, x) for seed, x in manifests.items() if seed.ended(x)}
+        analysed = {seed: found for seed, found in readings.items() if manifests[seed].analysed and found.measured}
+        used = UsedSet(folder, cell, analysed) if index.replication else None
+        for seed, manifest in manifests.items():
+            rows.add_seed(seed, manifest, readings.get(seed), used.audit_part(seed) if used else None)
+        rows.tables["cells"].append(_cell_row(cell, manifests, len(analysed)) | {"label": labels[cell.name]})
+        rows.tables["cell_readings"] += used.cell_readings() if used else []
+
+    tables = {name: _frame(rows.tables[name], columns) for name, columns in _COLUMNS.items()}
+    measured = [tables[name]["measure"] for name in ("measurements", CENSORED + "measurements", "cell_readings")]
+    tables["measures"] = measure_table(pd.concat(measured).unique(), rows.own_measures)
+    return tables
+
+
+def _frame(rows: list[Row], first_columns: list[str]) -> pd.DataFrame:
+    frame = pd.DataFrame(rows)
+    return frame.reindex(columns=list(dict.fromkeys([*first_columns, *frame.columns])))
+
+
+def _outcome(seed: SeedFolder, manifest: Manifest) -> str:
+    return manifest.progress.status if seed.ended(manifest) else "running"
+
+
+def _cell_row(cell: Cell, manifests: dict[SeedFolder, Manifest], analysed: int) -> Row:
+    outcomes = {seed: _outcome(seed, manifest) for seed, manifest in manifests.items()}
+    ended = [manifests[seed] for seed, outcome in outcomes.items() if outcome in ("grokked", "censored")]
+    epochs = np.array([np.inf if x.progress.grok_epoch is None else x.progress.grok_epoch for x in ended])
+    grokked = epochs[np.isfinite(epochs)]
+    return {
+        "cell": cell.name,
+        "group": cell.group,
+        "order": cell.order,
+        "seeds": cell.seeds,
+        "grokked": len(grokked),
+        "censored": len(ended) - len(grokked),
+        "analysed": analysed,
+        "failed": sum(seed_state(seed, manifest) == "failed" for seed, manifest in manifests.items()),
+        "unfinished": list(outcomes.values()).count("running"),
+        "leak_fraction": np.mean([x.leak_fraction or 0 for x in ended]) if ended else np.nan,
+        "grok_epoch_median": np.median(grokked) if len(grokked) else np.nan,
+        # Censored runs count as the latest. If they are half or more, the median is beyond the ceiling.
+        "grok_epoch_median_with_censored": np.median(epochs) if ended else np.nan,
+        **{name: getattr(cell.settings, name) for name in declared_settings()},
+        "group_hash": cell.group_hash,
+    }
+
+
+def _place(seed: SeedFolder, checkpoint: Checkpoint) -> Row:
     return {
         "cell": seed.cell.name,
         "seed": seed.seed,
@@ -53,127 +110,76 @@ def _place(seed: SeedFolder, checkpoint: Row) -> Row:
     }
 
 
-class _Collector:
+def _measurements(seed: SeedFolder, checkpoint: Checkpoint, part: Part, prefix: str = "") -> list[Row]:
+    cell = seed.cell
+    shared = _place(seed, checkpoint) | {
+        "group": cell.group,
+        "width": cell.settings.width,
+        "protocol": cell.settings.protocol,
+        "version": part["version"],
+    }
+    return [shared | {"measure": prefix + name, "value": value} for name, value in part.get("values", {}).items()]
+
+
+class _Rows:
     def __init__(self) -> None:
-        self.rows: dict[str, list[Row]] = defaultdict(list)
+        self.tables: dict[str, list[Row]] = defaultdict(list)
+        self.own_measures: list[Part] = []
 
-    def add_cell(self, folder: StudyFolder, cell: Cell) -> None:
-        used, manifests = UsedSet(folder, cell), {seed: seed.manifest() for seed in folder.seeds(cell)}
-        for seed, manifest in manifests.items():
-            self._add_training(seed, manifest, used.readings.get(seed, {}).get("code"))
-        for seed, record in used.readings.items():
-            self._add_readings(seed, manifests[seed], record, used.audit(seed))
-        if used.readings:
-            self._add_pooled(cell, used)
+    def add_seed(self, seed: SeedFolder, manifest: Manifest, readings: SeedReadings | None, audit: Part | None) -> None:
+        self._add_training(seed, manifest, readings)
+        if readings and manifest.final:
+            prefix = "" if manifest.analysed else CENSORED
+            self._add_final(seed, manifest.final, [*readings.final.values(), *([audit] if audit else [])], prefix)
+            self._add_snapshots(seed, manifest, readings, prefix)
 
-        ended = [x for x in manifests.values() if x.progress.status in ("grokked", "censored")]
-        epochs = np.array([np.inf if x.progress.grok_epoch is None else x.progress.grok_epoch for x in ended])
-        grokked = epochs[np.isfinite(epochs)]
-        self.rows["cells"].append(
-            {"cell": cell.name, "group": cell.group, "order": cell.order, "seeds": cell.seeds}
-            | {"grokked": len(grokked), "censored": len(ended) - len(grokked), "analysed": len(used.readings)}
-            | {"failed": sum(seed_state(x) == "failed" for x in manifests.values())}
-            | {"unfinished": sum(not x.finished for x in manifests.values())}
-            | {"leak_fraction": np.mean([x.leak_fraction for x in ended]) if ended else np.nan}
-            | {"grok_epoch_median": np.median(grokked) if len(grokked) else np.nan}
-            # Censored runs count as the latest. If they are half or more, the median is beyond the ceiling.
-            | {"grok_epoch_median_with_censored": np.median(epochs) if ended else np.nan}
-            | cell.settings.as_dict()
-            | {"group_hash": cell.group_hash}
+    def _add_training(self, seed: SeedFolder, manifest: Manifest, readings: SeedReadings | None) -> None:
+        progress, outcome = manifest.progress, _outcome(seed, manifest)
+        place = {"cell": seed.cell.name, "seed": seed.seed}
+        measured_by = sorted({part["code"] for part in readings.final.values()}) if readings else []
+        self.tables["seeds"].append(
+            {
+                **place,
+                "state": seed_state(seed, manifest),
+                "outcome": outcome,
+                "epochs": progress.epoch,
+                "grok_epoch": progress.grok_epoch,
+                "memorised_epoch": progress.memorised_epoch,
+                "analysed_epoch": progress.analysed_epoch,
+                "split_seed": manifest.split_seed,
+                "leak_fraction": manifest.leak_fraction,
+                "seconds": manifest.seconds,
+                "group_hash": manifest.group_hash,
+                "checkpoint_sha256": manifest.final["sha256"] if manifest.final else None,
+                "error": manifest.error,
+                "trained_by": "; ".join(manifest.trained_by),
+                "measured_by": "; ".join(measured_by) or None,
+            }
         )
+        self.tables["curves"] += [place | dict(zip(("epoch", *Scores._fields), x, strict=True)) for x in progress.curve]
+        if manifest.final and outcome in ("grokked", "censored"):
+            values = {"censored": int(outcome == "censored"), "leak_fraction": manifest.leak_fraction}
+            if outcome == "grokked":
+                values["grok_epoch"] = progress.grok_epoch
+            self.tables["measurements"] += _measurements(seed, manifest.final, {"values": values, "version": 1})
 
-    def _measure(self, seed: SeedFolder, checkpoint: Row, values: Row, prefix: str = "") -> None:
-        cell = seed.cell
-        place = _place(seed, checkpoint) | {
-            "group": cell.group,
-            "width": cell.settings.width,
-            "protocol": cell.settings.protocol,
-        }
-        self.rows["measurements"] += [place | {"measure": prefix + name, "value": x} for name, x in values.items()]
+    def _add_final(self, seed: SeedFolder, checkpoint: Checkpoint, parts: list[Part], prefix: str) -> None:
+        place, whole = _place(seed, checkpoint), joined(parts)
+        for part in parts:
+            self.tables[prefix + "measurements"] += _measurements(seed, checkpoint, part)
+        self.own_measures += [part for part in parts if "declaration" in part]
+        for name, reason in whole.undefined.items():
+            self.tables[prefix + "undefined"].append(place | {"measure": name, "reason": reason})
+        for name in _SEED_TABLES:
+            self.tables[prefix + name] += [place | row for row in getattr(whole, name)]
 
-    def _add_training(self, seed: SeedFolder, manifest: Manifest, measured_by: str | None) -> None:
-        progress, place = manifest.progress, {"cell": seed.cell.name, "seed": seed.seed}
-        self.rows["seeds"].append(
-            place
-            | {"state": seed_state(manifest), "outcome": progress.status, "epochs": progress.epoch}
-            | {key: getattr(progress, key) for key in ("grok_epoch", "memorised_epoch", "analysed_epoch")}
-            | {key: getattr(manifest, key) for key in ("split_seed", "leak_fraction", "seconds", "group_hash")}
-            | {"checkpoint_sha256": (manifest.headline or {}).get("sha256"), "error": manifest.error}
-            | {"trained_by": "; ".join(manifest.trained_by), "measured_by": measured_by}
-        )
-        self.rows["curves"] += [
-            place | dict(zip(("epoch", *Scores._fields), row, strict=True)) for row in progress.curve
-        ]
-        if manifest.headline and progress.status in ("grokked", "censored"):
-            values = {"censored": int(progress.grok_epoch is None), "leak_fraction": manifest.leak_fraction}
-            self._measure(
-                seed,
-                manifest.headline,
-                values | ({} if values["censored"] else {"grok_epoch": progress.grok_epoch}),
-            )
-
-    def _add_readings(self, seed: SeedFolder, manifest: Manifest, record: Row, audit: Row | None) -> None:
-        place = _place(seed, record["checkpoint"])
-        gone = {
-            "values": {},
-            "undefined": {"published.retention_delete": "not audited against the cell's present used set"},
-        }
-        for part in (record, audit or gone):
-            self._measure(seed, record["checkpoint"], part["values"])
-            self.rows["undefined"] += [place | {"measure": x, "reason": why} for x, why in part["undefined"].items()]
-        for name in ("blocks", "quotients", "retention_curve", "accounts", "subgroups"):
-            self.rows[name] += [place | row for row in record[name]]
-        if record["memorised"] and manifest.progress.memorised_epoch is not None:
-            self._measure(
-                seed,
-                manifest.checkpoints[snapshot_name(manifest.progress.memorised_epoch)],
-                record["memorised"],
-                MEMORISED,
-            )
-        for moment in record["history"]:
-            snapshot = _place(seed, manifest.checkpoints[snapshot_name(moment["epoch"])])
-            self.rows["history"].append(snapshot | moment["values"])
-            self.rows["history_blocks"] += [
-                {
-                    "cell": seed.cell.name,
-                    "seed": seed.seed,
-                    "epoch": moment["epoch"],
-                    "block": block,
-                    "embedding_energy": energy,
-                }
-                for block, energy in enumerate(moment["embedding_energy"])
-            ]
-
-    def _add_pooled(self, cell: Cell, used: UsedSet) -> None:
-        records = list(used.readings.values())
-        excess = np.array([used.excess(seed) for seed in used.readings])
-        left, right = (
-            np.array([[row.get(key, 0.0) for row in record["blocks"]] for record in records])
-            for key in ("left_energy", "right_energy")
-        )
-        ranks, neurons = (
-            [row["rank"] for row in records[0]["blocks"]],
-            sum(x["values"]["neurons"] for x in records),
-        )
-        values = pooled_occupancy(ranks, left.sum(0), right.sum(0), neurons).values
-        values["published.largest_mean_excess"] = excess.mean(0)[1:].max()
-        if quotients := [row for record in records for row in record["quotients"]]:
-            means = pd.DataFrame(quotients).groupby("quotient").mean()
-            best = means.loc[means["sufficiency_excess"].idxmax()]
-            keys = ("order", "sufficiency_excess", "necessity_excess", "accuracy_restricted")
-            values |= {f"published.cell_quotient_{key}": best[key] for key in keys}
-        behind = {
-            "seeds": " ".join(str(seed.seed) for seed in used.readings),
-            "used_blocks": " ".join(map(str, used.blocks)),
-        }
-        self.rows["cell_readings"] += [
-            {"cell": cell.name, "measure": name, "value": x} | behind for name, x in values.items()
-        ]
-
-
-def read_tables(folder: StudyFolder) -> Tables:
-    collector = _Collector()
-    for cell in folder.cells():
-        collector.add_cell(folder, cell)
-    frames = {name: pd.DataFrame(collector.rows[name]) for name in _COLUMNS}
-    return {name: x.reindex(columns=list(dict.fromkeys([*_COLUMNS[name], *x.columns]))) for name, x in frames.items()}
+    def _add_snapshots(self, seed: SeedFolder, manifest: Manifest, readings: SeedReadings, prefix: str) -> None:
+        checkpoints = {epoch: manifest.checkpoints[name] for epoch, name in manifest.snapshots.items()}
+        for part in readings.memorised.values():
+            memorised = checkpoints[manifest.progress.memorised_epoch or 0]
+            self.tables[prefix + "measurements"] += _measurements(seed, memorised, part, MEMORISED)
+        for epoch, parts in readings.history.items():
+            found, moment = joined(parts.values()), {"cell": seed.cell.name, "seed": seed.seed, "epoch": epoch}
+            self.tables[prefix + "history"].append(_place(seed, checkpoints[epoch]) | found.values)
+            self.tables[prefix + "history_blocks"] += [moment | row for row in found.blocks]
+            self.tables[prefix + "history_stages"] += [moment | row for row in found.stages]

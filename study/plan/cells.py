@@ -1,32 +1,55 @@
 """A cell: one group under one set of settings, trained from seeds 0, 1, 2, ..."""
 
-import hashlib
-import json
-from dataclasses import dataclass, replace
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from algebra import load_group
 from algebra.verified import VerifiedGroup
-from model.settings import Settings
+from model.settings import Settings, declared_settings
+
+CELL_NAME = re.compile(r"\d[\w.+-]+")
+# What a user typed is shown only if it is this plain, so that no page or spreadsheet can take it for code.
+_PLAIN_TITLE = re.compile(r"[A-Za-z][\w(),^:. ]{0,23}")
 
 
 @dataclass(frozen=True)
 class Cell:
-    name: str  # follows from the group's table and the settings, so changed settings make another cell
-    group: str  # its label
+    name: str  # of its folder; it never changes
+    group: str  # the group's label, such as SmallGroup(24,12)
     group_hash: str
     order: int
     settings: Settings
     seeds: int
+    title: str = ""  # the user's own name for the group, such as S4
+    earlier_ceilings: tuple[int, ...] = ()  # those that it was trained under before `epochs` was raised
 
     @classmethod
-    def of(cls, group: VerifiedGroup, settings: Settings, seeds: int) -> "Cell":
-        name = "_".join([_group_name(group), f"w{settings.width}", *_name_parts(changed_settings(settings, "width"))])
-        return cls(name, group.label, group.hash, group.order, settings, seeds)
+    def of(cls, group: VerifiedGroup, settings: Settings, seeds: int, typed: str = "") -> "Cell":
+        name = "_".join([_group_name(group), *_setting_names(settings)])
+        title = typed if _PLAIN_TITLE.fullmatch(typed) else ""
+        return cls(name, group.label, group.hash, group.order, settings, seeds, title)
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> "Cell":
-        return replace(cls(**record), settings=Settings.from_stored(record["settings"]))
+        fields = dict(record)
+        fields["settings"] = Settings.from_stored(record["settings"])
+        fields["earlier_ceilings"] = tuple(record.get("earlier_ceilings", ()))
+        return cls(**fields)
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"settings": self.settings.as_dict()}
+
+    @property
+    def experiment(self) -> tuple[str, Settings]:
+        """All that decides the path that a seed's weights take. The ceiling only says where that path is cut."""
+        return self.group_hash, without_ceiling(self.settings)
+
+
+def without_ceiling(settings: Settings) -> Settings:
+    return settings.replace(epochs=declared_settings()["epochs"].default)
 
 
 def _group_name(group: VerifiedGroup) -> str:
@@ -37,16 +60,39 @@ def _group_name(group: VerifiedGroup) -> str:
     return name if load_group("{},{}".format(*group.id)).hash == group.hash else f"{name}-{group.hash[:8]}"
 
 
-def changed_settings(settings: Settings, *ignored: str) -> dict[str, Any]:
-    return {key: value for key, value in settings.changed().items() if key not in ignored}
+def _setting_names(settings: Settings) -> list[str]:
+    """The width, and each setting that is not at its default. The ceiling is left out, since it may be raised."""
+    names = [f"w{settings.width}"]
+    for key, value in without_ceiling(settings).changed().items():
+        if declared_settings()[key].choices:
+            names.append(value)
+        elif key != "width":
+            names.append(f"{key}-{value}")
+    return [re.sub(r"[^\w.+-]", "", name) for name in names]
 
 
-def _name_parts(changed: dict[str, Any]) -> list[str]:
-    """Words for the settings that have them, and one hash for all the rest."""
-    rest = dict(changed)
-    parts = [rest.pop(key) for key in ("architecture", "embedding", "activation", "protocol") if key in rest]
-    if "epochs" in rest:
-        parts.append(f"e{rest.pop('epochs')}")
-    if rest:
-        parts.append(hashlib.sha256(json.dumps(rest, sort_keys=True).encode()).hexdigest()[:8])
-    return parts
+def differing_settings(all_settings: Sequence[Settings]) -> list[str]:
+    """The names of the settings that take more than one value."""
+    records = [settings.as_dict() for settings in all_settings]
+    return [name for name in declared_settings() if len({x[name] for x in records if name in x}) > 1]
+
+
+def cell_labels(cells: Sequence[Cell]) -> dict[str, str]:
+    """By cell name: its group and the settings in which the cells differ, as in `S4, train_fraction=0.5`."""
+    differing = differing_settings([cell.settings for cell in cells])
+    labels = {}
+    for cell in cells:
+        values = cell.settings.as_dict()
+        settings = [f"{name}={_shown(values[name])}" for name in differing if name in values]
+        labels[cell.name] = ", ".join([cell.title or cell.group.removeprefix("SmallGroup"), *settings])
+    # Only a group with its elements renumbered can repeat a label.
+    seen: Counter[str] = Counter()
+    for name, label in labels.items():
+        if seen[label]:
+            labels[name] = f"{label}, relabelled" + (f" {seen[label]}" if seen[label] > 1 else "")
+        seen[label] += 1
+    return labels
+
+
+def _shown(value: Any) -> str:
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

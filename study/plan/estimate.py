@@ -1,74 +1,116 @@
-"""What the missing part of a campaign will cost."""
+"""What the missing part of a campaign will cost, in time, memory and disk."""
 
-import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-import click
+import psutil
 
-from cli_shared.commands import echo_table
+from cli_shared.commands import plain_table
 from cli_shared.parallel import core_count
-from model.engines.cost import peak_flops, step_flops
+from model.engines.cost import peak_flops
 from model.training.run import stop_epoch
-from model.training.schedule import FIRST_SNAPSHOT
 from model.weights import parameter_count, weight_shapes
 from study.plan.cells import Cell
-from study.replication.published import published_figures
-from study.running.campaign import needs_training
+from study.plan.costs import measuring_bytes, measuring_seconds, step_seconds, training_bytes
+from study.replication.figures import published_figures
+from study.running.needs import need_of
 from study.store.folder import StudyFolder
 
-SHARE_OF_PEAK = 0.75  # that a step's products reach; see docs/benchmarks.md
-STEP_OVERHEAD, PARAMETER_OVERHEAD = 1e-4, 1e-9  # seconds
 USUAL_GROK_EPOCH = 6_000  # where nothing is published
+USABLE_MEMORY = 0.9  # of what is free
+STATE_COPIES = 4  # a saved state holds the weights, their two moments and the analysed weights
 
 
-class Estimate(NamedTuple):
-    seeds: int
-    likely_seconds: float  # on one core
-    longest_seconds: float
+def worker_bytes(cell: Cell) -> float:
+    """The memory that one more worker takes, with the copies of its seed's state that the command holds."""
+    own = max(training_bytes(cell.settings, cell.order), measuring_bytes(cell.settings, cell.order))
+    return own + 2 * STATE_COPIES * _weight_bytes(cell)
+
+
+def _weight_bytes(cell: Cell) -> int:
+    return 4 * parameter_count(weight_shapes(cell.settings, cell.order))
+
+
+def free_bytes() -> float:
+    """What the machine has free, within any limit on this process's container."""
+    from distributed.system import memory_limit
+
+    return min(psutil.virtual_memory().available, memory_limit())
+
+
+def default_workers(cells: Sequence[Cell]) -> int:
+    """One for each core, or as many as the free memory holds."""
+    fitting = int(USABLE_MEMORY * free_bytes() / max(map(worker_bytes, cells)))
+    return max(1, min(core_count(), fitting))
+
+
+class CellEstimate(NamedTuple):
+    """Times are in seconds on one core."""
+
+    label: str
+    seeds_to_train: int
+    likely_training: float
+    longest_training: float  # if no seed groks
+    measuring: float
+    worker_bytes: float
     disk_bytes: float
 
 
-def estimate(folder: StudyFolder, cell: Cell, peak: float) -> Estimate:
+def estimate_cell(folder: StudyFolder, cell: Cell, label: str, published: bool, peak: float) -> CellEstimate:
     settings, figures = cell.settings, published_figures(cell)
-    parameters = parameter_count(weight_shapes(settings, cell.order))
-    step = step_flops(settings, cell.order) / (SHARE_OF_PEAK * peak) + STEP_OVERHEAD + PARAMETER_OVERHEAD * parameters
+    needs = {seed: need_of(seed, published).work for seed in folder.seeds(cell)}
+    begun = [seed.manifest().progress.epoch for seed, work in needs.items() if work == "training"]
+    to_measure = len(begun) + list(needs.values()).count("measuring")
+
     grokking = figures.get("grokked_fraction", 1)
-    usual = stop_epoch(settings, int(figures.get("grok_epoch_median", USUAL_GROK_EPOCH)))
-    likely = grokking * usual + (1 - grokking) * settings.epochs
-    done = [seed.manifest().progress.epoch for seed in folder.seeds(cell) if needs_training(seed)]
-    checkpoints = 4 + math.log2(max(likely / FIRST_SNAPSHOT, 1))
-    seconds = (step * sum(max(epochs - epoch, 0) for epoch in done) for epochs in (likely, settings.epochs))
-    return Estimate(len(done), next(seconds), next(seconds), len(done) * checkpoints * 4 * parameters)
+    usual_stop = stop_epoch(settings, int(figures.get("grok_epoch_median", USUAL_GROK_EPOCH)))
+    likely_stop = grokking * usual_stop + (1 - grokking) * settings.epochs
+    step = step_seconds(settings, cell.order, peak)
+    likely, longest = (step * sum(max(stop - epoch, 0) for epoch in begun) for stop in (likely_stop, settings.epochs))
+
+    files = len(settings.schedule.epochs(int(likely_stop))) + 2  # with the memorised and the final weights
+    files += STATE_COPIES if usual_stop == settings.epochs else 0
+    measuring = to_measure * measuring_seconds(settings, cell.order, published)
+    disk = len(begun) * files * _weight_bytes(cell)
+    return CellEstimate(label, len(begun), likely, longest, measuring, worker_bytes(cell), disk)
+
+
+@dataclass(frozen=True, repr=False)
+class Estimate:
+    """What a run would cost on this machine's CPU. It prints as a table, with a line for each of its `cells`."""
+
+    cells: list[CellEstimate]
+    workers: int
+    free_bytes: float
+
+    def __repr__(self) -> str:
+        headings = ["cell", "seeds to train", "likely training", "if none groks", "measuring", "memory", "disk"]
+        rows = [(x.label, x.seeds_to_train, *map(_duration, x[2:5]), *map(_size, x[5:])) for x in self.cells]
+        measuring = sum(x.measuring for x in self.cells)
+        likely = (sum(x.likely_training for x in self.cells) + measuring) / self.workers
+        longest = (sum(x.longest_training for x in self.cells) + measuring) / self.workers
+        memory = self.workers * max(x.worker_bytes for x in self.cells)
+        return (
+            f"{plain_table(headings, rows)}\n\nTimes above are for one core, and memory is for one worker.\n"
+            f"Estimated time on {self.workers} of this machine's cores: {_duration(likely)}, and {_duration(longest)} "
+            f"if no seed groks.\nMemory: {_size(memory)}, of {_size(self.free_bytes)} free. "
+            f"Disk: {_size(sum(x.disk_bytes for x in self.cells))}. Nothing was written."
+        )
+
+
+def estimate(folder: StudyFolder, labelled: dict[Cell, str], published: bool, workers: int | None) -> Estimate:
+    peak = peak_flops()
+    found = [estimate_cell(folder, cell, label, published, peak) for cell, label in labelled.items()]
+    seeds = sum(cell.seeds for cell in labelled)
+    return Estimate(found, min(workers or default_workers(list(labelled)), seeds), free_bytes())
 
 
 def _duration(seconds: float) -> str:
-    size, unit = next(
-        (size, unit) for size, unit in ((3600, "h"), (60, "min"), (1, "s")) if seconds >= 2 * size or size == 1
-    )
-    return f"{seconds / size:,.{int(unit == 'h')}f} {unit}"
+    if seconds >= 2 * 3600:
+        return f"{seconds / 3600:,.1f} h"
+    return f"{seconds / 60:.0f} min" if seconds >= 2 * 60 else f"{seconds:.0f} s"
 
 
-def echo_estimate(folder: StudyFolder, cells: Sequence[Cell], workers: int | None) -> None:
-    peak = peak_flops()
-    found = [estimate(folder, cell, peak) for cell in cells]
-    echo_table(
-        ["cell", "seeds to train", "likely core time", "if none groks", "disk"],
-        [
-            (
-                cell.name,
-                x.seeds,
-                _duration(x.likely_seconds),
-                _duration(x.longest_seconds),
-                f"{x.disk_bytes / 1e6:,.0f} MB",
-            )
-            for cell, x in zip(cells, found, strict=True)
-        ],
-        wrap=False,
-    )
-    seeds, likely, longest, disk = map(sum, zip(*found, strict=True))
-    workers = max(1, min(workers or core_count(), seeds))
-    click.echo(
-        f"\nEstimated time on {workers} of this machine's cores: {_duration(likely / workers)}, and "
-        f"{_duration(longest / workers)} if no seed groks. Disk: {disk / 1e6:,.0f} MB. Nothing was written."
-    )
+def _size(count: float) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"

@@ -1,14 +1,12 @@
 """The twelve claims of Stefanou (2026), and the figures of ours that bear on each."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
-from study.analysis.contrasts import READINGS, SCALARS
-from study.analysis.records import MEMORISED, Tables
-from study.analysis.summaries import panel_cells
-from study.plan.cells import Cell
+from study.analysis.catalogue import MEMORISED, built_in_measure
+from study.analysis.records import Row, Tables
 
 
 class Claim(NamedTuple):
@@ -138,64 +136,41 @@ CLAIMS = (
 )
 
 
-def _evidence(claim: Claim, reading: str, panel: pd.DataFrame, contrasts: pd.DataFrame) -> Iterator[list[Any]]:
-    for label, measure in getattr(claim, reading).items():
-        for x in panel[panel["measure"] == measure].itertuples():
-            yield [label, measure, x.value, x.low, x.high, None, x.cells, x.seeds]
-    for question in claim.contrasts:
-        measure = SCALARS[question][READINGS.index(reading)]
-        for x in contrasts[(contrasts["measure"] == measure) & (contrasts["verdict"] == claim.verdict)].itertuples():
-            yield [
-                f"{question.lower()}, {x.first} less {x.second}",
-                measure,
-                x.difference,
-                x.low,
-                x.high,
-                x.q,
-                2,
-                x.seeds,
-            ]
+_COLUMNS = ["arm", "claim", "reading", "label", "measure", "value", "low", "high", "q", "cells", "seeds"]
 
 
-def claim_table(tables: Tables, cells: list[Cell]) -> pd.DataFrame:
+def claim_table(tables: Tables, panels: dict[str, list[str]]) -> pd.DataFrame:
+    """One row for each figure of ours that bears on a claim, by arm and by reading."""
     rows = []
-    for arm, names in panel_cells(cells).items():
-        counts = tables["cells"][tables["cells"]["cell"].isin(names)]
-        ended = counts["grokked"] + counts["censored"]
+    for arm, names in panels.items():
+        cells = tables["cells"][tables["cells"]["cell"].isin(names)]
         panel, contrasts = (tables[name][tables[name]["arm"] == arm] for name in ("panel", "contrasts"))
-        for reading in READINGS:
-            if ended.any():
-                share = counts["censored"].sum() / ended.sum()
-                rows.append(
-                    [
-                        arm,
-                        1,
-                        reading,
-                        "censored",
-                        "censored",
-                        share,
-                        None,
-                        None,
-                        None,
-                        (ended > 0).sum(),
-                        ended.sum(),
-                    ]
-                )
+        for reading in ("calibrated", "published"):
+            place = {"arm": arm, "reading": reading}
+            rows += [place | {"claim": 1} | row for row in _censoring(cells)]
             for number, claim in enumerate(CLAIMS, start=1):
-                rows += [[arm, number, reading, *row] for row in _evidence(claim, reading, panel, contrasts)]
-    return pd.DataFrame(
-        rows,
-        columns=[
-            "arm",
-            "claim",
-            "reading",
-            "label",
-            "measure",
-            "value",
-            "low",
-            "high",
-            "q",
-            "cells",
-            "seeds",
-        ],
-    )
+                evidence = [*_from_panel(getattr(claim, reading), panel), *_from_pairs(claim, reading, contrasts)]
+                rows += [place | {"claim": number} | row for row in evidence]
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def _censoring(cells: pd.DataFrame) -> Iterator[Row]:
+    ended = cells["grokked"] + cells["censored"]
+    if ended.any():
+        counts = {"cells": (ended > 0).sum(), "seeds": ended.sum()}
+        yield {"label": "censored", "measure": "censored", "value": cells["censored"].sum() / ended.sum(), **counts}
+
+
+def _from_panel(measures: dict[str, str], panel: pd.DataFrame) -> Iterator[Row]:
+    for label, measure in measures.items():
+        built_in_measure(measure)  # a mistyped name is an error, and not a claim without evidence
+        for row in panel[panel["measure"] == measure].to_dict("records"):
+            yield row | {"label": label}
+
+
+def _from_pairs(claim: Claim, reading: str, contrasts: pd.DataFrame) -> Iterator[Row]:
+    relevant = contrasts[(contrasts["reading"] == reading) & (contrasts["verdict"] == claim.verdict)]
+    for question in claim.contrasts:
+        for row in relevant[relevant["question"] == question].to_dict("records"):
+            label = f"{question.lower()}, {row['first_label']} less {row['second_label']}"
+            yield row | {"label": label, "value": row["difference"], "cells": 2}

@@ -9,8 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from cli_shared.files import write_json
-from study.analysis.tables import write_csv
+from cli_shared.files import write_csv, write_json
 from study.inspection.summary import HEADLINES
 from study.report import reading_figures
 from study.report.html import write_page

@@ -4,17 +4,16 @@ import json
 from base64 import b64encode
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from study.analysis.contrasts import READINGS, Pair
+from study.analysis.pairs import Pair
 from study.analysis.records import Tables
 from study.analysis.tables import certificate_name, write_tables
 from study.replication.claims import CLAIMS
-from study.replication.published import published_figures
+from study.replication.figures import published_figures
 from study.report import reading_figures, training_figures
 from study.report.html import interval, number, write_page
 from study.store.folder import StudyFolder
@@ -29,7 +28,9 @@ FIGURES: dict[str, Callable[[Tables], Figure | None]] = {
     "retention": reading_figures.retention_curves,
     "product-share": reading_figures.product_shares,
     "accounts": reading_figures.accounts,
-    **{f"contrasts-{reading}": partial(reading_figures.forest, reading=reading) for reading in READINGS},
+    **{
+        f"contrasts-{reading}": partial(reading_figures.forest, reading=reading) for reading in reading_figures.READINGS
+    },
 }
 # The columns of the tables of cells, by heading.
 _CALIBRATED = {
@@ -115,12 +116,13 @@ def _records(frame: pd.DataFrame) -> list[Any]:
     return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
 
-def write_report(folder: StudyFolder) -> Path:
-    tables, pairs = write_tables(folder)
+def write_report(folder: StudyFolder) -> str:
+    """Write the tables and the report, and give the findings."""
+    tables, pairs, _ = write_tables(folder)
     seeds, undefined = tables["seeds"], tables["undefined"]
     waiting = seeds["analysed_epoch"].notna() & (seeds["outcome"] != "running")
     reasons = undefined.groupby("reason")[["cell", "measure"]].agg(lambda names: ", ".join(dict.fromkeys(names)))
-    return write_page(
+    write_page(
         folder.path,
         "study.html",
         {name: partial(draw, tables) for name, draw in FIGURES.items()},
@@ -129,10 +131,11 @@ def write_report(folder: StudyFolder) -> Path:
         **{name: _records(tables[name]) for name in ("cells", "contrasts", "grok_contrasts")},
         evidence=_records(tables["claims"]),
         tables=_cell_tables(folder, tables),
-        certificates=list(map(_certificate, pairs)),
+        certificates=[_certificate(pair) for pair in pairs if not pair.setting],
         undefined=(["Reason", "Cells", "Measures"], reasons.reset_index().to_numpy().tolist()),
         unmeasured=sum(waiting & seeds["measured_by"].isna()),
         failures=_records(seeds[seeds["state"] == "failed"]),
         trained_by=sorted({x for names in seeds["trained_by"] for x in names.split("; ") if x}),
         measured_by=sorted(seeds["measured_by"].dropna().unique()),
     )
+    return f"Of {len(seeds)} seeds, {sum(seeds['outcome'] == 'grokked')} grokked."

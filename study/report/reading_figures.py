@@ -7,11 +7,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from study.analysis.contrasts import QUESTIONS, READINGS
-from study.analysis.records import MEMORISED, Tables
+from study.analysis.catalogue import MEMORISED
+from study.analysis.records import Tables
 from study.report.layout import BLUE, GREEN, GREY, ORANGE, PINK, SKY, WIDTH, Grid, key, log_ticks
 from study.report.training_figures import seed_lines
 
+READINGS = ("calibrated", "published")
 SITES = {"pre": "before\nReLU", "post": "after", "logits": "logits"}
 KINDS = {
     "irreps_only": ("one irrep, rank one", BLUE),
@@ -132,7 +133,7 @@ def forest(tables: Tables, reading: str = READINGS[0]) -> Figure | None:
     # Of several primes, the plot shows the least that has a reading.
     rows = rows.sort_values("measure", kind="stable").drop_duplicates(["first", "second", "question"]).sort_index()
     line, pairs = pd.factorize(rows["first"] + " − " + rows["second"])
-    questions = [x for x in QUESTIONS if (rows["question"] == x).any()]
+    questions = list(rows["question"].unique())
     across, down = min(4, len(questions)), -(-len(questions) // 4)
     height = down * (0.75 + 0.19 * len(pairs)) + 0.6
     figure = Figure(figsize=(WIDTH, height))

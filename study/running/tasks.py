@@ -1,89 +1,76 @@
-"""What a worker computes. Nothing here touches a study's files, so workers need no shared disk."""
+"""What a worker computes."""
 
 import time
-from dataclasses import asdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from algebra.verified import VerifiedGroup
+from instruments import battery
+from instruments.core.readings import Readings
+from instruments.core.subject import Subject
 from model.settings import Settings
 from model.training.run import Run
-from model.training.split import seed_split
+from model.training.split import Split
 from model.weights import Flat
+from study.running.means import BATCHING_DEVICES
+from study.store.readings import Part, make_part
 from study.store.version import code_version
-
-Record = dict[str, Any]
 
 
 class Trained(NamedTuple):
-    runs: list[Run]
+    runs: list[Run]  # the first of those that were sent: as many as the device holds
+    room: int  # how many it holds
     seconds: float
     trainer: str  # the code version and the device
 
 
 def train_slice(group: VerifiedGroup, runs: list[Run], device: str, seconds: float) -> Trained:
-    from copy import deepcopy
-
-    from model.training.loop import advance
-
-    # A worker keeps a task's arguments, and must be able to start it again from them.
-    runs, start = deepcopy(runs), time.monotonic()
-    advance(group, runs, device, seconds)
-    return Trained(runs, time.monotonic() - start, f"{code_version()} on {device}")
-
-
-def capacity(settings: Settings, order: int, device: str) -> int:
     from model.engines.batched import batch_capacity
-    from model.training.loop import torch_device
+    from model.training.loop import advance, torch_device
 
-    return batch_capacity(settings, order, torch_device(device))
+    room = batch_capacity(runs[0].settings, group.order, torch_device(device)) if device in BATCHING_DEVICES else 1
+    runs, start = runs[:room], time.monotonic()
+    advance(group, runs, device, seconds)
+    return Trained(runs, room, time.monotonic() - start, f"{code_version()} on {device}")
+
+
+class Specimen(NamedTuple):
+    """A finished seed, as a worker needs it."""
+
+    group: VerifiedGroup
+    settings: Settings
+    split: Split
+    seed: int
+    weights: Flat  # the final ones
+
+    def subject(self, snapshot: Flat | None = None, final: Subject | None = None) -> Subject:
+        from model.training.loop import network_from_flat
+
+        network = network_from_flat(self.settings, self.group.order, self.weights if snapshot is None else snapshot)
+        return Subject(network, self.group, self.split, self.seed if snapshot is None else 0, final)
 
 
 def measure_seed(
-    group: VerifiedGroup,
-    settings: Settings,
-    seed: int,
-    analysed: Flat,
-    snapshots: dict[int, Flat],
-    memorised_epoch: int | None,
-) -> Record:
-    from instruments import battery
-    from instruments.core.readings import combine
-    from instruments.core.subject import Subject
-    from model.training.loop import network_from_flat, one_core
+    specimen: Specimen, snapshots: dict[str, Flat], instruments: dict[str, list[str]]
+) -> dict[str, dict[str, Part]]:
+    """Run instruments, given by checkpoint. Each reading is stamped with the version that this worker has."""
+    from model.training.loop import one_core
 
-    split = seed_split(group, settings, seed)
-    networks = {epoch: network_from_flat(settings, group.order, flat) for epoch, flat in snapshots.items()}
+    found = {}
+    if len(specimen.split.clean) < 2:  # only format 1 let such a seed be trained
+        return {checkpoint: {name: _declined(name) for name in names} for checkpoint, names in instruments.items()}
     with one_core():
-        final = Subject(network_from_flat(settings, group.order, analysed), group, split, seed)
-        readings = combine(battery.read(final, battery.wanted(True)).values())
-        history = []
-        for epoch, network in sorted(networks.items()):
-            found = combine(
-                battery.read(Subject(network, group, split, 0, final), battery.wanted(True, "snapshots")).values()
-            )
-            energies = [row["embedding_energy"] for row in found.blocks]
-            history.append({"epoch": epoch, "values": found.values, "embedding_energy": energies})
-        baseline = {}
-        if memorised_epoch in networks:
-            memorised = Subject(networks[memorised_epoch], group, split, 0, final)
-            baseline = combine(battery.read(memorised, battery.wanted(True, "memorised")).values()).values
-    record = asdict(readings) | {"history": history, "memorised": baseline, "code": code_version()}
-    del record["neurons"]  # too many to keep for each seed; `study inspect` gives them
-    return record
+        final = specimen.subject()
+        for checkpoint, names in instruments.items():
+            is_snapshot = checkpoint in snapshots
+            subject = specimen.subject(snapshots[checkpoint], final) if is_snapshot else final
+            found[checkpoint] = {
+                name: make_part(readings, battery.INSTRUMENTS[name].version, code_version(), is_snapshot)
+                for name, readings in battery.read(subject, names).items()
+            }
+    return found
 
 
-def audit_used_set(
-    group: VerifiedGroup,
-    settings: Settings,
-    seed: int,
-    analysed: Flat,
-    blocks: list[int],
-    excess: list[float],
-) -> Record:
-    from instruments.published.used_set import used_set_audit
-    from model.training.loop import network_from_flat, one_core
-
-    network, split = network_from_flat(settings, group.order, analysed), seed_split(group, settings, seed)
-    with one_core():
-        readings = used_set_audit(network, group, split, seed, blocks=blocks, excess=excess)
-    return {"values": readings.values, "undefined": readings.undefined, "code": code_version()}
+def _declined(name: str) -> Part:
+    instrument = battery.INSTRUMENTS[name]
+    readings = Readings().decline("there are too few clean test pairs", *(x.name for x in instrument.measures))
+    return make_part(readings, instrument.version, code_version())

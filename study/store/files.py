@@ -1,10 +1,13 @@
-"""Compact files for readings."""
+"""The two compact kinds of file in a study: gzipped JSON, and NumPy archives."""
 
 import gzip
 import json
 import zlib
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
 
 from cli_shared.files import write_atomically
 
@@ -13,7 +16,7 @@ def write_packed(path: Path, value: Any) -> None:
     """Gzipped JSON, with floats cut to the six figures that float32 networks can support."""
     rounded = json.loads(json.dumps(value), parse_float=lambda text: float(f"{float(text):.6g}"))
     text = json.dumps(rounded, allow_nan=False, separators=(",", ":"))
-    write_atomically(path, gzip.compress(text.encode(), mtime=0))
+    write_atomically(path, gzip.compress(text.encode(), compresslevel=6, mtime=0))
 
 
 def read_packed(path: Path) -> Any:
@@ -22,3 +25,12 @@ def read_packed(path: Path) -> Any:
         return json.loads(gzip.decompress(path.read_bytes()))
     except (FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error, ValueError):
         return None
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    """Empty if the file is missing or fails its checksum."""
+    try:
+        with np.load(path) as stored:
+            return dict(stored)
+    except (FileNotFoundError, BadZipFile, zlib.error, EOFError, ValueError):
+        return {}

@@ -1,27 +1,21 @@
-"""A study's folder: which cells it holds, their groups, and the lock that admits one writer."""
+"""A study's folder: which cells it holds, their seeds and groups, and the lock that admits one writer."""
 
-import io
-import json
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
-from zipfile import BadZipFile
-from zlib import error as ZlibError
 
-import numpy as np
 from filelock import FileLock, Timeout
 
-from algebra import group_from_table
 from algebra.verified import InputError, VerifiedGroup
-from cli_shared.files import write_atomically, write_json
+from cli_shared.files import write_atomically
 from study.plan.cells import Cell
+from study.store.groups import read_group
+from study.store.index import INDEX, Index, has_manifests, read_index
+from study.store.manifests import DamagedSeed, Manifest
 from study.store.seeds import SeedFolder
 
-FORMAT = 1
 # What a study writes at its top. A folder of the user's with one of these names in it is not taken over.
-_OUR_NAMES = ("cells", "certificates", "figures", "groups", "tables", "measurements.csv", "report.html")
+_OUR_NAMES = ("cells", "certificates", "figures", "groups", "set-aside", "tables", "measurements.csv", "report.html")
 
 
 def _require_unclaimed(path: Path, kind: str) -> None:
@@ -37,29 +31,39 @@ def require_inspection_folder(path: Path) -> None:
 class StudyFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._index = path / "study.json"
+        self._groups: dict[str, VerifiedGroup] = {}
 
     @property
     def exists(self) -> bool:
-        return self._index.is_file()
+        return (self.path / INDEX).is_file() or has_manifests(self.path)
+
+    def require_usable(self) -> None:
+        """Check that a study can be started or continued here."""
+        if self.path.is_file():
+            raise InputError(f"{self.path} is a file, and a study needs a folder")
+        if self.exists:
+            self.index()
+        else:
+            _require_unclaimed(self.path, "a study")
+
+    def index(self) -> Index:
+        if not self.exists:
+            raise InputError(f"{self.path} is not a study folder: it has no {INDEX}")
+        return read_index(self.path)
+
+    def write_index(self, index: Index) -> None:
+        """This comes before any other change, so that a release which reads only an older format keeps out."""
+        path, data = self.path / INDEX, index.encoded()
+        if not path.is_file() or path.read_bytes() != data:
+            write_atomically(path, data)
+
+    def restore_index(self) -> None:
+        """Write study.json again if it was lost."""
+        if not (self.path / INDEX).is_file():
+            self.write_index(self.index())
 
     def cells(self) -> list[Cell]:
-        if not self.exists:
-            raise InputError(f"{self.path} is not a study folder: it has no study.json")
-        try:
-            index = json.loads(self._index.read_bytes())
-            if index["format"] > FORMAT:
-                raise InputError(
-                    f"{self.path} has study format {index['format']}, and this irrepscope reads up to "
-                    f"{FORMAT}: upgrade irrepscope"
-                )
-            cells = [Cell.from_json(record) for record in index["cells"]]
-        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
-            raise InputError(f"{self._index} is damaged, or is not a study's index: {error!r}") from error
-        for cell in cells:
-            if not re.fullmatch(r"\d[\w-]+", cell.name):
-                raise InputError(f"{self._index} is damaged: {cell.name!r} is not the name of a cell")
-        return cells
+        return list(self.index().cells)
 
     def cell_path(self, cell: Cell) -> Path:
         return self.path / "cells" / cell.name
@@ -67,43 +71,21 @@ class StudyFolder:
     def seeds(self, cell: Cell) -> list[SeedFolder]:
         return [SeedFolder(self.cell_path(cell) / f"seed-{seed:03}", cell, seed) for seed in range(cell.seeds)]
 
-    def _table_path(self, cell: Cell) -> Path:
-        return self.path / "groups" / f"{cell.group_hash[:16]}.npz"
+    def manifests(self, cell: Cell) -> dict[SeedFolder, Manifest]:
+        """For reading only: a seed whose manifest is damaged appears as one that has not begun, with that error."""
+        found = {}
+        for seed in self.seeds(cell):
+            try:
+                found[seed] = seed.manifest()
+            except DamagedSeed as error:
+                found[seed] = seed.new_manifest()
+                found[seed].error = str(error)
+        return found
 
     def group(self, cell: Cell) -> VerifiedGroup:
-        """The cell's group, from the folder's own copy of its Cayley table."""
-        path = self._table_path(cell)
-        damaged = InputError(f"{path} is not the table of {cell.group}: name the group again to restore it")
-        try:
-            with np.load(path) as stored:
-                group = group_from_table(stored["table"])
-        except (FileNotFoundError, BadZipFile, ZlibError, EOFError, KeyError, ValueError) as error:
-            raise damaged from error
-        if group.hash != cell.group_hash:
-            raise damaged
-        return group
-
-    def add(self, requests: Sequence[tuple[Cell, VerifiedGroup]]) -> None:
-        """Record cells, or more seeds for cells that are here already. Nothing is ever taken away."""
-        cells = {cell.name: cell for cell in self.cells()} if self.exists else {}
-        for cell, _ in requests:
-            old = cells.get(cell.name, cell)
-            if (old.group_hash, old.settings) != (cell.group_hash, cell.settings):
-                raise InputError(f"{self.path} holds another group or other settings under the name {cell.name}")
-            cells[cell.name] = max(old, cell, key=lambda cell: cell.seeds)
-        records = [asdict(cell) | {"settings": cell.settings.as_dict()} for cell in cells.values()]
-        write_json(self._index, {"format": FORMAT, "cells": records})
-        for cell, group in requests:
-            table = io.BytesIO()
-            np.savez_compressed(table, table=group.table.astype("<i2"))
-            write_atomically(self._table_path(cell), table.getvalue())
-
-    def require_usable(self) -> None:
-        """Check that a study can be started or continued here."""
-        if self.exists:
-            self.cells()
-        else:
-            _require_unclaimed(self.path, "a study")
+        if cell.group_hash not in self._groups:
+            self._groups[cell.group_hash] = read_group(self.path, cell.group_hash, cell.group)
+        return self._groups[cell.group_hash]
 
     @contextmanager
     def locked(self) -> Iterator[None]:

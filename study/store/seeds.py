@@ -1,60 +1,38 @@
-"""One seed's files: its manifest, its checkpoints, the state that it continues from, and its readings."""
+"""One seed's files: its manifest, its checkpoints, and the state that it continues from."""
 
-import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 from algebra.verified import VerifiedGroup
-from cli_shared.files import write_atomically, write_json
-from model.settings import Settings
-from model.training.checkpoints import (
-    DamagedCheckpoint,
-    decode_run,
-    decode_weights,
-    encode_run,
-    encode_weights,
-    sha256,
-)
-from model.training.progress import Progress
-from model.training.run import Run
+from cli_shared.files import write_atomically
+from model.training.checkpoints import DamagedCheckpoint, decode_run, decode_weights, encode_run, encode_weights, sha256
+from model.training.run import Run, cut_short
 from model.training.split import seed_split
 from model.weights import Flat
-from study.plan.cells import Cell
-from study.store.files import read_packed, write_packed
+from study.plan.cells import Cell, without_ceiling
+from study.store.manifests import (
+    ANALYSED,
+    LAST,
+    MANIFEST,
+    DamagedSeed,
+    Manifest,
+    read_manifest,
+    snapshot_name,
+    write_manifest,
+)
+from study.store.splits import read_split, record_split
 
-ANALYSED = "weights.safetensors"
-LAST = "last.safetensors"  # kept where no weights qualified for analysis
+READINGS = "readings.json.gz"
+STATE = "resume.safetensors"
+_LFS_POINTER = b"version https://git-lfs"
+
+Condition = Literal["whole", "missing", "damaged", "a Git LFS pointer"]
 
 
-def snapshot_name(epoch: int) -> str:
-    return f"snapshots/epoch-{epoch:06}.safetensors"
-
-
-@dataclass
-class Manifest:
-    """What ties a seed's checkpoints to the group, the settings and the code that made them."""
-
-    group: str
-    group_hash: str
-    settings: dict[str, Any]
-    seed: int
-    split_seed: int
-    progress: Progress = field(default_factory=Progress)
-    checkpoints: dict[str, dict[str, Any]] = field(default_factory=dict)  # file -> epoch and sha256
-    trained_by: list[str] = field(default_factory=list)  # each code version and device that took part
-    seconds: float = 0.0
-    leak_fraction: float | None = None
-    error: str | None = None  # why the last attempt to train or to measure failed
-
-    @property
-    def finished(self) -> bool:
-        return self.progress.status != "running"
-
-    @property
-    def headline(self) -> dict[str, Any] | None:
-        """The checkpoint that the seed's own readings describe."""
-        return self.checkpoints.get(ANALYSED) or self.checkpoints.get(LAST)
+class CannotContinue(Exception):
+    """The seed's training must start again from epoch 0. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -66,54 +44,76 @@ class SeedFolder:
     def __str__(self) -> str:
         return f"{self.cell.name} seed {self.seed}"
 
-    def _new_manifest(self) -> Manifest:
-        cell, settings = self.cell, self.cell.settings
-        return Manifest(cell.group, cell.group_hash, settings.as_dict(), self.seed, settings.split_seed(self.seed))
+    def new_manifest(self) -> Manifest:
+        cell = self.cell
+        return Manifest(cell.group, cell.group_hash, cell.settings, self.seed, cell.settings.split_seed(self.seed))
 
     def manifest(self) -> Manifest:
-        """A missing or unreadable manifest, or one copied from another seed, reads as a seed not yet begun."""
-        new = self._new_manifest()
-        try:
-            record = json.loads((self.path / "manifest.json").read_bytes())
-            found = Manifest(**record | {"progress": Progress(**record["progress"])})
-            found.settings = Settings.from_stored(found.settings).as_dict()
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
-            return new
-        ours = (found.group_hash, found.settings, found.seed) == (new.group_hash, new.settings, new.seed)
-        return found if ours else new
+        """Raises DamagedSeed if the folder holds work that this seed's manifest does not account for."""
+        if not self.has(MANIFEST):
+            if any(map(self.has, (ANALYSED, LAST, STATE, READINGS))):
+                raise DamagedSeed(f"{self.path} has lost its {MANIFEST}")
+            return self.new_manifest()
+        found = read_manifest(self.path)
+        if (found.group_hash, without_ceiling(found.settings)) != self.cell.experiment or found.seed != self.seed:
+            raise DamagedSeed(f"{self.path / MANIFEST} describes another group, other settings or another seed")
+        return found
 
     def write_manifest(self, manifest: Manifest) -> None:
-        write_json(self.path / "manifest.json", asdict(manifest))
+        write_manifest(self.path, manifest)
+
+    def ended(self, manifest: Manifest) -> bool:
+        """Has it finished under the cell's present ceiling? One that a lower ceiling cut short has not."""
+        was_raised = manifest.settings.epochs < self.cell.settings.epochs
+        return manifest.finished and not (was_raised and cut_short(manifest.settings, manifest.progress))
 
     def has(self, name: str) -> bool:
         return (self.path / name).is_file()
 
-    def damaged(self, manifest: Manifest) -> list[str]:
-        """The checkpoints that are present and fail their hash."""
-        return [
-            name
-            for name, record in manifest.checkpoints.items()
-            if self.has(name) and sha256((self.path / name).read_bytes()) != record["sha256"]
-        ]
+    def condition(self, manifest: Manifest, name: str) -> Condition:
+        if not self.has(name):
+            return "missing"
+        data = (self.path / name).read_bytes()
+        if sha256(data) == manifest.checkpoints[name]["sha256"]:
+            return "whole"
+        return "a Git LFS pointer" if data.startswith(_LFS_POINTER) else "damaged"
 
     def weights(self, manifest: Manifest, name: str) -> Flat:
-        data = (self.path / name).read_bytes()
-        if sha256(data) != manifest.checkpoints[name]["sha256"]:
-            raise DamagedCheckpoint(f"{self.path / name} fails its hash; `study run` will train it again")
-        return decode_weights(self.cell.settings, self.cell.order, data)
-
-    def resume(self, group: VerifiedGroup) -> tuple[Run, Manifest]:
-        """The last saved state, if there is one. Raises DamagedCheckpoint if it cannot be trusted."""
-        manifest, state = self.manifest(), self.path / "resume.safetensors"
-        if self.damaged(manifest):
-            raise DamagedCheckpoint
-        if not manifest.checkpoints or not state.is_file():
-            return self.start(group)
-        pairs = seed_split(group, self.cell.settings, self.seed).train
-        return decode_run(self.cell.settings, self.seed, state.read_bytes(), pairs), manifest
+        if (condition := self.condition(manifest, name)) != "whole":
+            raise DamagedSeed(f"{self.path / name} is {condition}")
+        return decode_weights(self.cell.settings, self.cell.order, (self.path / name).read_bytes())
 
     def start(self, group: VerifiedGroup) -> tuple[Run, Manifest]:
-        return Run.start(self.cell.settings, group, self.seed), self._new_manifest()
+        manifest, split = self.new_manifest(), seed_split(group, self.cell.settings, self.seed)
+        record_split(self.path, manifest, split, group.order)
+        self.write_manifest(manifest)
+        return Run.start(self.cell.settings, group, self.seed, split), manifest
+
+    def resume(self, group: VerifiedGroup) -> tuple[Run, Manifest]:
+        """Go on from the last saved state, under the cell's present ceiling, or start if nothing was saved."""
+        manifest = self.manifest()
+        if not manifest.progress.curve:
+            return self.start(group)
+        if self.ended(manifest):
+            raise CannotContinue("its weights are missing or damaged, and it was never measured")
+        if not self.has(STATE):
+            raise CannotContinue("it has no saved optimiser state")
+        data = (self.path / STATE).read_bytes()
+        if data.startswith(_LFS_POINTER):
+            raise DamagedSeed(f"{self.path / STATE} is a Git LFS pointer: run `git lfs pull`")
+        split = read_split(self.path, manifest, group)
+        try:
+            run = decode_run(manifest.settings, self.seed, data, split.train)
+        except DamagedCheckpoint as error:
+            raise CannotContinue("its saved state fails its hash") from error
+        # The ceiling that the state was saved under. After a crash, the manifest's may be a later one.
+        ceiling = min(manifest.settings.epochs, self.cell.settings.epochs) if run.running else run.progress.epoch
+        run.settings = run.settings.replace(epochs=ceiling)
+        if not manifest.split_sha256:
+            record_split(self.path, manifest, split, group.order)
+        snapshots = {name: manifest.checkpoints[name] for name in manifest.snapshots.values()}
+        manifest = replace(manifest, settings=self.cell.settings, checkpoints=snapshots)
+        return run.with_ceiling(self.cell.settings.epochs), manifest
 
     def save(self, run: Run, manifest: Manifest) -> None:
         """Store a run and take its snapshots away.
@@ -133,15 +133,18 @@ class SeedFolder:
         run.snapshots.clear()
         manifest.progress, manifest.error = run.progress, None
         self.write_manifest(manifest)
-        if run.running:
-            write_atomically(self.path / "resume.safetensors", encode_run(run))
+
+        if run.running or run.cut_short:  # a higher ceiling may continue it
+            write_atomically(self.path / STATE, encode_run(run))
         else:
-            (self.path / "resume.safetensors").unlink(missing_ok=True)
+            (self.path / STATE).unlink(missing_ok=True)
+        if not run.running:
+            for outdated in {ANALYSED, LAST} - files.keys():  # from the end under a lower ceiling
+                (self.path / outdated).unlink(missing_ok=True)
 
-    def readings(self, manifest: Manifest) -> dict[str, Any] | None:
-        """The stored readings, if they are whole and describe the manifest's analysed weights."""
-        record = read_packed(self.path / "readings.json.gz")
-        return record if record and record["checkpoint"] == manifest.checkpoints.get(ANALYSED) else None
-
-    def write_readings(self, record: dict[str, Any]) -> None:
-        write_packed(self.path / "readings.json.gz", record)
+    def set_aside(self) -> Path:
+        """Move the whole folder to set-aside/ in the study, so that training it again destroys nothing."""
+        home = self.path.parents[2] / "set-aside" / self.cell.name
+        home.mkdir(parents=True, exist_ok=True)
+        places = (home / f"{self.path.name}.{number}" for number in count(1))
+        return self.path.rename(next(place for place in places if not place.exists()))

@@ -1,88 +1,25 @@
 """Whole commands on a small study that groks in a few hundred epochs."""
 
 import json
-import os
 import re
-import shutil
-from collections import deque
 
 import pandas as pd
 import pytest
+from scipy.stats import false_discovery_control
 
+from irrepscope import Study
 from model.training.checkpoints import sha256
 from study.running import tasks
-from study.running.cluster import Pool, Task, TaskFailed, worker_pool
 from study.store.folder import StudyFolder
 from tests.helpers import invoke, invoke_json, refusal
+from tests.study.conftest import QUICK, measured, values
 
 pytestmark = pytest.mark.xdist_group("campaigns")
 
-QUICK = "width = 64\nlearning_rate = 0.005\ntrain_fraction = 0.9\nsettle = 100\nepochs = 1500\n"
-CAMPAIGN = (
-    QUICK
-    + """
-seeds = 7
-groups = ["32,46", [32, 47]]
-[[cell]]
-group = "32,46"
-relabel = 1
-[[cell]]
-group = "S4"
-epochs = 30
-seeds = 2
-"""
-)
-
-
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("study")
-    (folder / "campaign.toml").write_text(CAMPAIGN)
-    result = invoke("run", "--config", folder / "campaign.toml", "--out", folder / "out", "--workers", 2)
-    assert result.stdout == f"Report: {folder / 'out/report.html'}\n"
-    return folder / "out"
-
-
-@pytest.fixture
-def study(finished, tmp_path):
-    return shutil.copytree(finished, tmp_path / "out")
-
-
-@pytest.fixture
-def calls(monkeypatch):
-    """Run tasks in this process, and list them."""
-    made = []
-
-    def run(_pool, jobs, expected=0):
-        while jobs:
-            job = jobs.popleft()
-            step, value = job.send, None
-            while True:
-                try:
-                    task = step(value)
-                except StopIteration:
-                    break
-                made.append(task.function.__name__)
-                try:
-                    step, value = job.send, task.function(*task.arguments)
-                except MemoryError as error:
-                    step, value = job.throw, TaskFailed(repr(error))
-
-    monkeypatch.setattr(Pool, "run", run)
-    return made
-
-
-def _measured(folder):
-    return sorted(path.parent for path in folder.glob("cells/*/*/readings.json.gz"))
-
-
-def _values(folder):
-    return pd.read_csv(folder / "measurements.csv")
-
 
 def test_every_number_leads_to_its_checkpoint(finished):
-    table = _values(finished)
-    assert list(table) == [
+    table = values(finished)
+    assert list(table)[:9] == [
         "cell",
         "group",
         "width",
@@ -110,14 +47,22 @@ def test_pairs_are_found_certified_and_contrasted(finished):
     contrasts = pd.read_csv(finished / "tables/contrasts.csv")
     assert set(contrasts["verdict"]) == {"indicator-flip", "isomorphic"}
     assert not contrasts.loc[contrasts["verdict"] == "isomorphic", "survives_10"].any()
-    assert (contrasts["low"].isna() == (contrasts["seeds"] < 5)).all()
+    assert contrasts.loc[contrasts["seeds"] < 5, ["low", "p"]].isna().all(axis=None)
+    assert contrasts.query("measure == 'effective_dim' and seeds >= 5")["low"].notna().any()
     row = contrasts[contrasts["measure"] == "effective_dim"].iloc[0]
-    wide = _values(finished).query("measure == 'effective_dim'").pivot(index="seed", columns="cell", values="value")
+    wide = values(finished).query("measure == 'effective_dim'").pivot(index="seed", columns="cell", values="value")
     assert row["difference"] == pytest.approx((wide[row["first"]] - wide[row["second"]]).mean())
     certificates = list(finished.glob("certificates/*"))
     assert len(certificates) == 2
     for path in certificates:
         invoke("check", path)
+
+
+def test_time_to_grok_is_in_the_one_battery(finished):
+    tables = [pd.read_csv(finished / f"tables/{name}.csv") for name in ("contrasts", "grok_contrasts")]
+    tests = pd.concat([tables[0], tables[1].rename(columns={"sign_p": "p"})]).dropna(subset="p")
+    assert tables[1]["q"].notna().any()
+    assert tests["q"].to_numpy() == pytest.approx(false_discovery_control(tests["p"]), rel=1e-5)
 
 
 def test_a_copy_is_not_counted_in_the_panel(finished):
@@ -135,28 +80,28 @@ def test_the_report_stands_alone(finished):
 def test_status(finished):
     cells = invoke_json("status", finished)["cells"]
     assert [x["done"] + x["censored"] for x in cells] == [7, 7, 7, 2]
-    assert (cells[-1]["censored"], cells[-1]["measured"]) == (2, 0)
+    assert (cells[-1]["censored"], cells[-1]["measured"]) == (2, 2)
 
 
-def test_only_what_is_missing_is_done(study, calls):
-    before = _values(study)
+def test_only_what_is_missing_is_done(study, calls, no_report):
+    before = Study(study).measurements
     invoke("run", "--out", study)
     assert calls == []
-    (_measured(study)[0] / "readings.json.gz").write_bytes(b"damaged")
+    (measured(study)[0] / "readings.json.gz").write_bytes(b"damaged")
     invoke("measure", study)
     assert calls == ["measure_seed"]
-    pd.testing.assert_frame_equal(_values(study), before)
+    pd.testing.assert_frame_equal(Study(study).measurements, before)
 
 
 def test_a_study_without_its_weights_is_done_and_can_grow(study, calls):
-    before = _values(study)
+    before = values(study)
     for path in study.rglob("*.safetensors"):
         path.unlink()
     invoke("report", study)
-    pd.testing.assert_frame_equal(_values(study), before)
+    pd.testing.assert_frame_equal(values(study), before)
     invoke("run", "--out", study, "--seeds", 3, "--train-only")
     assert set(calls) == {"train_slice"}
-    assert [path.parent.name for path in study.glob("cells/*/*/*.safetensors")] == ["seed-002"]  # S4 had two
+    assert {path.parent.name for path in study.glob("cells/*/*/*.safetensors")} == {"seed-002"}  # S4 had two
 
 
 def test_changed_settings_make_a_new_cell(study, calls, tmp_path):
@@ -166,14 +111,6 @@ def test_changed_settings_make_a_new_cell(study, calls, tmp_path):
     assert len(StudyFolder(study).cells()) == 5
     assert all(path.read_bytes() == data for path, data in manifests.items())
     assert "name their groups" in refusal("run", "--out", study, "--width", 32)
-
-
-def test_a_damaged_checkpoint_is_trained_again(study, calls):
-    weights = _measured(study)[0] / "weights.safetensors"
-    whole = weights.read_bytes()
-    weights.write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
-    assert "fails its hash" in invoke("run", "--out", study, "--train-only").stderr
-    assert weights.read_bytes() == whole  # and this process is no worker
 
 
 def test_a_failing_seed_is_recorded_and_the_rest_go_on(tmp_path, calls, monkeypatch):
@@ -211,20 +148,9 @@ def test_an_mlp_is_trained_and_read(tmp_path, calls):
     (config := tmp_path / "mlp.toml").write_text(QUICK.replace("0.005", "0.01"))
     options = ("--architecture", "mlp", "--activation", "quadratic", "--embedding", "separate", "--seeds", 1)
     invoke("run", "C23", "--config", config, *options, "--out", tmp_path)
-    assert _values(tmp_path).set_index("measure").loc["occupied_retention", "value"] > 0.9
-    weights = _measured(tmp_path)[0] / "weights.safetensors"
+    assert values(tmp_path).set_index("measure").loc["occupied_retention", "value"] > 0.9
+    weights = measured(tmp_path)[0] / "weights.safetensors"
     assert invoke_json("inspect", weights, "--group", "C23")["architecture"] == "MLP (quadratic)"
-
-
-def test_one_local_worker_takes_all_gpu_tasks():
-    processes = set()
-
-    def job():
-        processes.add((yield Task(os.getpid, (), on_gpu=True)))
-
-    with worker_pool(2, None) as pool:
-        pool.run(deque(job() for _ in range(6)))
-    assert len(processes) == 1
 
 
 def test_a_busy_folder_is_refused(study):
@@ -236,7 +162,8 @@ def test_a_busy_folder_is_refused(study):
 @pytest.mark.parametrize(("preset", "cells"), [("quickstart", 2), ("panel", 28), ("published", 41)])
 def test_a_dry_run_of_each_preset(tmp_path, preset, cells):
     result = invoke("run", "--preset", preset, "--out", tmp_path / "new", "--dry-run")
-    assert len(result.stderr.splitlines()) == cells and "Estimated time" in result.stdout
+    assert result.stdout.count(" MB\n") + result.stdout.count(" GB\n") == cells
+    assert all(word in result.stdout for word in ("Estimated time", "measuring", "Memory"))
     assert not (tmp_path / "new").exists()
 
 
@@ -261,6 +188,6 @@ def test_a_bad_campaign_file(tmp_path, text, cause):
 def test_folders_that_are_not_ours(tmp_path, study):
     (tmp_path / "report.html").write_text("mine")
     assert "overwrite" in refusal("run", "S4", "--out", tmp_path)
-    assert "not a study folder" in refusal("status", tmp_path)
-    (study / "study.json").write_text('{"format": 2}')
+    assert "not a study folder" in refusal("status", tmp_path / "elsewhere")
+    (study / "study.json").write_text('{"format": 3}')
     assert "upgrade" in refusal("report", study)

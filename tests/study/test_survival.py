@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import ExitStack, suppress
 from functools import cache
+from subprocess import DEVNULL
 
 import psutil
 import pytest
@@ -23,10 +24,13 @@ pytestmark = [pytest.mark.skipif(os.name != "posix", reason="needs signals"), py
 SETTINGS = Settings(width=16, epochs=12_000)
 # The command itself, with slices short enough for a run of a few seconds to be saved many times.
 COMMAND = (
-    "import study.running.campaign as campaign, study.cli\n"
-    "campaign.FIRST_SLICE = campaign.SHORTEST_SLICE = campaign.LONGEST_SLICE = 0.15\n"
+    "import study.running.training as training, study.cli\n"
+    "training.FIRST_SLICE = training.SHORTEST_SLICE = training.LONGEST_SLICE = 0.15\n"
+    "import study.running.cluster as cluster\n"
+    "cluster.PATIENCE_SECONDS = cluster.LOOK_SECONDS = 0.2\n"
     "study.cli.main()"
 )
+LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 
 @cache
@@ -78,7 +82,7 @@ def _finishes_unbroken(process, folder):
     _, errors = process.communicate(timeout=180)
     assert process.returncode == 0 and "Traceback" not in errors, errors
     for seed, path in enumerate(sorted(folder.glob("cells/*/seed-*"))):
-        (weights,) = path.glob("*.safetensors")
+        (weights,) = set(path.glob("*.safetensors")) - {path / "resume.safetensors"}
         assert weights.read_bytes() == _unbroken(seed)
 
 
@@ -93,43 +97,61 @@ def test_ctrl_c_and_kill(start, tmp_path):
     assert process.returncode == 130 and "Traceback" not in errors, errors
     assert invoke_json("status", tmp_path)["cells"][0]["paused"] >= 1
 
-    saved, process = _epochs(tmp_path), _run(start, tmp_path, "--workers", 1)
-    _wait(lambda: _epochs(tmp_path) != saved)
+    saved, process = _epochs(tmp_path), _run(start, tmp_path, "--workers", 2)
+    _wait(lambda: sum(_epochs(tmp_path)) != sum(saved))
     assert sum(_epochs(tmp_path)) > sum(saved)  # it went on from the saved state
     workers = psutil.Process(process.pid).children(recursive=True)
     process.kill()
     _wait(lambda: not any(x.is_running() and x.status() != psutil.STATUS_ZOMBIE for x in workers))
-    _finishes_unbroken(_run(start, tmp_path), tmp_path)
+    _finishes_unbroken(_run(start, tmp_path, "--workers", 1), tmp_path)
 
 
-def test_a_local_worker_is_replaced(start, tmp_path):
-    process = _run(start, tmp_path, "--workers", 1)
-    _wait(lambda: _epochs(tmp_path))
-    max(psutil.Process(process.pid).children(), key=lambda child: child.memory_info().rss).kill()
+def test_local_workers_are_replaced(start, tmp_path):
+    process = _run(start, tmp_path, "--workers", 2)
+    _wait(lambda: sum(_epochs(tmp_path)))
+    workers = [child for child in psutil.Process(process.pid).children() if "spawn_main" in " ".join(child.cmdline())]
+    assert len(workers) == 2
+    for worker in workers:
+        worker.kill()
     _finishes_unbroken(process, tmp_path)
 
 
-def test_a_real_scheduler_loses_one_of_its_two_workers(start, tmp_path):
-    address, local = (
-        tmp_path / "scheduler.json",
-        ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
-    )
-    start(
-        "-m",
-        "distributed.cli.dask_scheduler",
-        *local,
-        "--port",
-        0,
-        "--scheduler-file",
-        address,
-        stderr=subprocess.DEVNULL,
-    )
-    _wait(lambda: address.exists() and address.read_text().endswith("}"))
-    scheduler = json.loads(address.read_text())["address"]
-    command = ("-m", "distributed.cli.dask_worker", scheduler, *local, "--nthreads", 1, "--no-nanny")
-    workers = [start(*command, stderr=subprocess.DEVNULL) for _ in range(2)]
-    process = _run(start, tmp_path / "out", "--scheduler", scheduler)
-    _wait(lambda: len(_epochs(tmp_path / "out")) == 2)
-    workers[0].kill()
-    assert min(_epochs(tmp_path / "out")) < SETTINGS.epochs
-    _finishes_unbroken(process, tmp_path / "out")
+def _scheduler(start, folder):
+    file = folder / "scheduler.json"
+    start("-m", "distributed.cli.dask_scheduler", *LOOPBACK, "--port", 0, "--scheduler-file", file, stderr=DEVNULL)
+    _wait(lambda: file.exists() and file.read_text().endswith("}"))
+    return json.loads(file.read_text())["address"]
+
+
+def _worker(start, scheduler, *options, before="pass"):
+    code = f"{before}\nfrom distributed.cli.dask_worker import main\nmain()"
+    return start("-c", code, scheduler, *LOOPBACK, "--nthreads", 1, "--no-nanny", *options, stderr=DEVNULL)
+
+
+def _says(process, words):
+    for line in process.stderr:
+        if words in line:
+            return line
+    pytest.fail(f"the command ended without saying {words!r}")
+
+
+def test_a_real_cluster_whose_workers_come_and_go(start, tmp_path):
+    scheduler, out = _scheduler(start, tmp_path), tmp_path / "out"
+    process = _run(start, out, "--scheduler", scheduler)
+    _says(process, "has no worker")
+
+    _worker(start, scheduler, "--memory-limit", "20MB")
+    assert "memory limit of 0.02 GB" in _says(process, "paused")
+
+    stale = "import study.store.version as version; version.code_version = lambda: '0.0.1+stale'"
+    _worker(start, scheduler, before=stale)
+    assert "gets no work" in _says(process, "0.0.1+stale")
+    assert not sum(_epochs(out))
+
+    first = _worker(start, scheduler, "--memory-limit", 0)
+    _wait(lambda: sum(_epochs(out)))
+    first.kill()
+    assert max(_epochs(out)) < SETTINGS.epochs
+    _worker(start, scheduler, "--memory-limit", 0)
+    _finishes_unbroken(process, out)
+    assert "stale" not in "".join(path.read_text() for path in out.rglob("manifest.json"))

@@ -1,0 +1,44 @@
+"""The job that takes the readings which a finished seed lacks."""
+
+from functools import partial
+
+from algebra.verified import VerifiedGroup
+from study.running import tasks
+from study.running.display import Display
+from study.running.jobs import Job, Task, TaskFailed
+from study.store.manifests import DamagedSeed, Manifest
+from study.store.readings import SeedReadings
+from study.store.seeds import SeedFolder
+from study.store.splits import read_split
+
+
+def specimen(seed: SeedFolder, manifest: Manifest, group: VerifiedGroup) -> tasks.Specimen:
+    assert manifest.final_name
+    split, weights = read_split(seed.path, manifest, group), seed.weights(manifest, manifest.final_name)
+    return tasks.Specimen(group, manifest.settings, split, seed.seed, weights)
+
+
+def can_be_taken(seed: SeedFolder, manifest: Manifest, readings: SeedReadings, published: bool) -> dict[str, list[str]]:
+    """By checkpoint: the instruments that it lacks, if it and the final weights are whole."""
+    lacking = readings.lacking(published)
+    if not lacking or seed.condition(manifest, manifest.final_name or "") != "whole":
+        return {}
+    return {name: names for name, names in lacking.items() if seed.condition(manifest, name) == "whole"}
+
+
+def measuring_job(seed: SeedFolder, group: VerifiedGroup, published: bool, display: Display) -> Job:
+    try:
+        manifest = seed.manifest()
+        readings = SeedReadings(seed, manifest)
+        if instruments := can_be_taken(seed, manifest, readings, published):
+            snapshots = {name: seed.weights(manifest, name) for name in instruments if name != manifest.final_name}
+            found = yield Task(partial(tasks.measure_seed, specimen(seed, manifest, group), snapshots, instruments))
+            readings.add(found)
+        if manifest.error:
+            manifest.error = None
+            seed.write_manifest(manifest)
+    except TaskFailed as failure:
+        display.failed(seed, f"measuring failed: {failure}")
+    except DamagedSeed as error:
+        display.problem(str(error), seed)
+    display.measured()

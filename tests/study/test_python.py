@@ -1,0 +1,185 @@
+"""`import irrepscope`, as from a notebook or a script."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import irrepscope as ir
+from tests.helpers import ROOT, invoke, refusal
+from tests.study.conftest import TINY
+
+pytestmark = pytest.mark.xdist_group("python")
+
+# With no guard for __main__, on two workers.
+EXAMPLE = """
+import irrepscope as ir
+
+study = ir.Study("runs/sweep")
+study.run("S4", seeds=6, architecture="mlp", activation="quadratic", width=48, learning_rate=0.01, epochs=1000,
+          settle=100, snapshots="none", train_fraction=[0.3, 0.9], weight_decay=[0.5, 1.0], workers=2)
+
+
+@ir.measure(label="Norm of the embedding")
+def embedding_norm(seed):
+    "The length of the embedding, taken as one vector."
+    return seed.network.embedding.norm()
+
+
+study.measure(embedding_norm)
+norms = study.measurements.query("measure == 'embedding_norm'")
+axes = norms.pivot_table("value", "train_fraction", "weight_decay").plot(marker="o")
+axes.figure.savefig("norms.png")
+"""
+
+
+@pytest.fixture(scope="module")
+def sweep(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("example")
+    (folder / "example.py").write_text(EXAMPLE)
+    subprocess.run([sys.executable, "example.py"], cwd=folder, check=True, timeout=280)
+    assert len(EXAMPLE.strip().splitlines()) <= 20 and (folder / "norms.png").stat().st_size > 5000
+    return ir.Study(folder / "runs/sweep")
+
+
+def test_a_sweep_is_labelled_by_the_settings_that_differ(sweep):
+    labels = [f"S4, train_fraction={x}, weight_decay={y}" for x in (0.3, 0.9) for y in (0.5, 1)]
+    assert list(sweep.cells["label"]) == labels
+    assert labels[0] in invoke("status", sweep.path).stdout
+    assert set(ir.Settings().as_dict()) <= set(sweep.measurements)
+    assert {"label", "train_fraction", "weight_decay"} <= set(pd.read_csv(sweep.path / "measurements.csv"))
+
+
+def test_an_own_measure_reaches_the_tables_intervals_and_contrasts(sweep):
+    seed = sweep.seed(2, train_fraction=0.9, weight_decay=1)
+    assert seed.readings.values["embedding_norm"] == pytest.approx(seed.network.embedding.norm().item(), rel=1e-5)
+    norms = sweep.measurements.query("measure == 'embedding_norm' and not censored")
+    means = norms.groupby("weight_decay")["value"].mean()
+    summary = sweep.summary.query("measure == 'embedding_norm'")
+    assert list(summary["value"]) == pytest.approx(list(means)) and (summary["low"] < summary["value"]).all()
+    (contrast,) = sweep.contrasts.query("measure == 'embedding_norm'").itertuples()
+    assert (contrast.setting, contrast.difference) == ("weight_decay", pytest.approx(means[1] - means[0.5]))
+    assert contrast.q > 0
+    assert "embedding_norm" in (sweep.path / "report.html").read_text(encoding="utf-8")
+
+
+def test_censored_seeds_are_read_and_marked_but_not_summarised(sweep):
+    accuracy = sweep.measurements.query("measure == 'accuracy'")
+    assert len(accuracy) == 24 and accuracy["censored"].sum() == sum(not seed.grokked for seed in sweep.seeds)
+    assert accuracy.query("censored")["value"].min() < 0.5 < 0.99 < accuracy.query("not censored")["value"].min()
+    assert set(sweep.summary.query("measure == 'accuracy'")["train_fraction"]) == {0.9}
+    files = ("measurements.csv", "tables/censored_measurements.csv")
+    found = [set(pd.read_csv(sweep.path / x).query("measure == 'accuracy'")["train_fraction"]) for x in files]
+    assert found[0] == {0.9} and 0.3 in found[1]
+
+
+def test_the_published_reading_is_taken_only_when_asked_for(sweep):
+    assert not sweep.measurements["measure"].str.startswith("published.").any() and sweep.table("claims").empty
+
+
+def test_every_table_is_a_data_frame(sweep):
+    assert {"seeds", "curves", "blocks", "contrasts", "panel"} <= set(sweep.table_names)
+    assert all(isinstance(sweep.table(name), pd.DataFrame) for name in sweep.table_names)
+    with pytest.raises(ir.InputError, match="the tables are"):
+        sweep.table("measurement")
+
+
+def test_from_a_study_to_a_seed(tmp_path, no_report):
+    study = ir.Study(tmp_path)
+    result = study.run(ir.load_group("C23"), seeds=1, snapshots=np.int64(50), **TINY)
+    (seed,) = study.seeds
+    answers = seed.network.run().logits.argmax(-1).numpy()
+    assert (answers == seed.group.table.ravel())[seed.split.clean].mean() == seed.readings.values["accuracy"]
+    assert set(range(0, seed.progress.epoch, 50)) <= set(seed.snapshots)
+    assert not np.allclose(seed.snapshots[0].embedding, seed.network.embedding)
+    assert seed.curve["epoch"].iloc[-1] == seed.progress.epoch
+
+    shown = (study, study.seeds, result, seed, seed.group, seed.settings, seed.split, seed.network, seed.snapshots)
+    for text in map(repr, (*shown, seed.readings, seed.progress)):
+        assert len(text.splitlines()) <= 8 and len(text) < 600 and " at 0x" not in text
+
+
+def test_an_edited_measure_replaces_its_old_values_unless_it_has_a_version(tmp_path, no_report):
+    study = ir.Study(tmp_path)
+    study.run("C23", seeds=1, **TINY)
+    for value, version, expected in ((1, None, 1), (2, None, 2), (3, 5, 3), (4, 5, 3), (None, 6, None)):
+        study.measure(ir.measure(name="mine", version=version)(lambda seed, value=value: value))
+        assert study.seeds[0].readings.values.get("mine") == expected
+    assert "mine" in study.seeds[0].readings.undefined
+
+    (file := tmp_path / "mine.py").write_text(
+        "import irrepscope\n@irrepscope.measure\ndef size(s): return s.group.order"
+    )
+    invoke("measure", tmp_path, "--own", file)
+    assert study.seeds[0].readings.values["size"] == 23
+    with pytest.raises(ir.InputError, match="one number"):
+        study.measure(ir.measure(name="table")(lambda seed: seed.group.table))
+    with pytest.raises(ir.InputError, match="is not a measure"):
+        study.measure(lambda seed: 1)
+    with pytest.raises(ir.InputError, match="one of irrepscope's"):
+        ir.measure(name="accuracy")(lambda seed: 1)
+
+
+def test_a_label_that_looks_like_a_formula_stays_text(tmp_path):
+    study = ir.Study(tmp_path)
+    study.run("C23", seeds=1, train_only=True, **TINY)
+    study.measure(ir.measure(name="mine", label="=1+1<script>")(lambda seed: 1))
+    assert "'=1+1" in (tmp_path / "tables/measures.csv").read_text()
+    assert "1+1<script>" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("way", ["options", "file", "keywords"])
+def test_a_list_sweeps_a_setting_in_each_interface(tmp_path, way):
+    options = ("S4", "--architecture", "mlp,transformer", "--heads", "2,4", "--beta2", "0.9", "--relabel", "0,1")
+    keywords = {"architecture": ["mlp", "transformer"], "heads": np.array([2, 4]), "beta2": 0.9, "relabel": range(2)}
+    text = 'group = "S4"\narchitecture = ["mlp", "transformer"]\nheads = [2, 4]\nbeta2 = 0.9\nrelabel = [0, 1]'
+    (config := tmp_path / "sweep.toml").write_text(text)
+    if way == "keywords":
+        printed = str(ir.Study(tmp_path / "new").estimate("S4", **keywords))
+    else:
+        given = options if way == "options" else ("--config", config)
+        printed = invoke("run", *given, "--out", tmp_path / "new", "--dry-run").stdout
+    labels = ["S4, architecture=mlp", *(f"S4, architecture=transformer, heads={x}" for x in (2, 4))]
+    assert [line.split("  ")[0] for line in printed.splitlines()[1:7]] == labels + [f"{x}, relabelled" for x in labels]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (("--epochs", "60,000"), "write 60,000 as 60000"),
+        (("--train-fraction", "0.5,"), "each value must be a number"),
+        (("--train-fraction", "0.5,1.5"), "not 1.5"),
+        (("--architecture", "mlp", "--heads", 8), "does not apply to the mlp"),
+        (("--activation", "tanh"), "'relu' or"),
+        (("--settle", ",".join(map(str, range(50))), "--neurons", ",".join(map(str, range(50)))), "2,500 cells"),
+    ],
+)
+def test_a_bad_sweep(tmp_path, options, cause):
+    assert cause in refusal("run", "S4", *options, "--out", tmp_path / "new")
+    assert not (tmp_path / "new").exists()
+
+
+def test_a_mistyped_keyword(tmp_path):
+    with pytest.raises(ir.InputError, match="did you mean 'train_fraction'"):
+        ir.Study(tmp_path).run("S4", train_frac=0.5)
+
+
+def test_every_public_name_is_there():
+    assert all(getattr(ir, name).__doc__ for name in dir(ir))
+
+
+def test_a_run_with_nothing_to_do_loads_no_heavy_library(sweep):
+    ir.Study(sweep.path).run(workers=1)
+    code = f"import sys, irrepscope; irrepscope.Study({str(sweep.path)!r}).run(); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True)
+    assert not {"torch", "pandas", "matplotlib", "distributed"} & set(loaded.stdout.split())
+    (sweep.path / "report.html").unlink()
+    assert ir.Study(sweep.path).run(workers=1).report.exists()
+
+
+def test_a_users_own_model_py_is_noticed(tmp_path):
+    (tmp_path / "model.py").write_text("raise SystemExit('the wrong model was imported')")
+    result = subprocess.run([sys.executable, "-c", "import irrepscope"], cwd=tmp_path, capture_output=True, text=True)
+    assert "model.py hides irrepscope's own `model` package: rename it" in result.stderr.splitlines()[-1]
