@@ -9,9 +9,10 @@ from instruments.core.subject import Subject
 from instruments.errors import error_subgroup
 from instruments.explain.assignment import assignment
 from instruments.explain.extraction import extracted
-from instruments.explain.program import Scorer
+from instruments.explain.program import Scorer, lead
 from instruments.explain.training import SCORED_PAIRS
 
+TIED = 0.1  # scores that differ by less than this share of the usual lead may differ by rounding alone
 _FAINT = 1e-4  # logits that differ by less are tied, as they are in a network whose weights were written down
 
 
@@ -45,7 +46,8 @@ def stage_neurons(subject: Subject) -> Readings:
     group, program, assigned = subject.group, extracted.on(subject).program, assignment.on(subject)
     pairs = subject.scored[:SCORED_PAIRS]
     truth, logits_without = subject.products[pairs], subject.passes.patcher(pairs)
-    tie_breaks = subject.rng("ties").random((len(pairs), group.order))  # below 1, and the scores are whole numbers
+    tie_breaks = subject.rng("ties").random((len(pairs), group.order))
+    near = TIED * np.median(lead(Scorer.of(program.terms, group.order).scores(pairs))) or 1
     table = []
     for place, stage in enumerate(program.stages):
         own = assigned.of_stage(place)
@@ -53,7 +55,7 @@ def stage_neurons(subject: Subject) -> Readings:
         if stage.blocks and len(own):
             others = Scorer.of([term for term in program.terms if term not in stage.terms], group.order)
             answers = (logits_without(own) + _FAINT * tie_breaks).argmax(1)
-            expected = (others.scores(pairs) + tie_breaks).argmax(1)
+            expected = (others.scores(pairs) + near * tie_breaks).argmax(1)
             found, predicted = error_subgroup(group, truth, answers), error_subgroup(group, truth, expected)
             cells |= row(
                 ablated_accuracy=(answers == truth).mean(),

@@ -12,11 +12,11 @@ from instruments.core.spectra import Floats
 # The ridge keeps terms from growing without bound while cancelling one another. It starts high, which leads most
 # attempts to the same small solution, and ends too low to cost any fit. A ridge λ removes every term whose energy is
 # below about λ^(3/2), so these are multiples of the ridge that would remove a term just worth having.
-FIRST_RIDGE, LAST_RIDGE = 0.5, 0.02
+FIRST_RIDGE, LAST_RIDGE = 0.5, 0.12
 DEAD = 1e-6  # a term with less of the core's energy has been removed by the ridge
-SWEEPS = 50  # over the three axes, at each number of terms
+SWEEPS = 70  # over the three axes, at each number of terms
 HOPELESS = 2.0  # halfway through, an error this many times the wanted one will not reach it
-ATTEMPTS = 6  # side by side, as long as a sweep of them all stays within SWEEP_WORK
+ATTEMPTS = 10  # side by side, as long as a sweep of them all stays within SWEEP_WORK
 SWEEP_WORK = 4e6  # core entries x terms x attempts
 CORE_WORK = 1.5e10  # the same, over all the sweeps given to one core: a few seconds
 AS_GOOD = 0.002  # attempts whose errors differ by less are told apart by sparsity

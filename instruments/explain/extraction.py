@@ -1,5 +1,6 @@
 """From a spectrum to integer terms. Every choice here is made by the network's logits and its own answers."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from instruments.core.instrument import Undefined, shared
 from instruments.core.subject import Subject
 from instruments.explain.decomposition import Factors, least_terms
 from instruments.explain.logits import Logits, Spectrum, read_spectrum
+from instruments.explain.polishing import polished
 from instruments.explain.program import Program, Scorer, Term, chunks, credit
 from instruments.explain.rounding import rounded
 from instruments.explain.side_terms import RealTerm, side_terms
@@ -32,10 +34,12 @@ class Detail(NamedTuple):
     rounding_error: float  # what rounding may lose of a function
 
 
-DETAILS = (Detail(0.03, 0.03, 0.004, 0.004), Detail(0.01, 0.015, 0.002, 0.0005), Detail(0.002, 0.004, 0.0004, 0.0001))
+DETAILS = (Detail(0.03, 0.03, 0.004, 0.003), Detail(0.01, 0.015, 0.002, 0.0005), Detail(0.002, 0.004, 0.0004, 0.0001))
 CUTTING_CORE = 0.002  # a core with this much of the logits is key too, if it makes a cut that no stronger one makes
-# A longer program is taken only if it halves the pairs on which it differs from the network.
-PROGRESS = 0.5
+# A longer program is taken only if it halves the pairs on which it differs from the network, and leaves nearly none.
+PROGRESS, NEARLY_NONE = 0.5, 0.001
+NEAR = 0.01  # where fewer pairs than this differ, the terms are polished before more are added
+POLISHED_ERROR = 0.0002  # what rounding may then lose of a function
 FAR = 0.1  # where more pairs than this differ after a second try, more detail will not mend them
 
 
@@ -59,21 +63,33 @@ def extract_terms(spectrum: Spectrum) -> list[Term]:
     """The shortest program, of a few levels of detail, that gives the network's answers or comes nearest to it."""
     best: list[Term] = []
     least_missed = np.inf
-    for tries, detail in enumerate(DETAILS):
-        terms = rounded(spectrum, _real_terms(spectrum, detail), detail.rounding_error)
-        missed = 1 - agreement(spectrum, terms).mean()
-        if missed <= PROGRESS * least_missed:
+    for terms, missed in _attempts(spectrum):
+        if not best or missed <= min(PROGRESS * least_missed, NEARLY_NONE):
             best, least_missed = terms, missed
-        if least_missed == 0 or (tries and least_missed > FAR):
+        if least_missed == 0:
             break
     return best
 
 
-def agreement(spectrum: Spectrum, terms: list[Term] | tuple[Term, ...]) -> np.ndarray:
-    """[pair]: whether the terms give the network's answer. A tie shares the credit."""
+def _attempts(spectrum: Spectrum) -> Iterator[tuple[list[Term], float]]:
+    """Ever closer programs, each with the share of the network's answers that it misses."""
+    for level, detail in enumerate(DETAILS):
+        real_terms = _real_terms(spectrum, detail)
+        terms = rounded(spectrum, real_terms, detail.rounding_error)
+        yield terms, (missed := _missed(spectrum, terms))
+        if missed > FAR and level > 0:
+            return
+        if terms and missed < NEAR and spectrum.usual_lead:
+            terms = rounded(spectrum, polished(spectrum, real_terms), POLISHED_ERROR)
+            yield terms, _missed(spectrum, terms)
+
+
+def _missed(spectrum: Spectrum, terms: list[Term]) -> float:
+    """An answer that the network is unsure of counts for little, and one that it ties on for nothing."""
     n = spectrum.group.order
     scorer = Scorer.of(terms, n)
-    return np.concatenate([credit(scorer.scores(run), spectrum.answers[run]) for run in chunks(np.arange(n * n), n)])
+    given = np.concatenate([credit(scorer.scores(run), spectrum.answers[run]) for run in chunks(np.arange(n * n), n)])
+    return float(((given < 1) * spectrum.confidence**2).mean())
 
 
 def _key_blocks(spectrum: Spectrum, detail: Detail) -> list[int]:

@@ -12,7 +12,7 @@ from instruments.core.spectra import Floats, Integers, project
 from instruments.core.subject import Subject
 from instruments.explain.characters import character_scores, error_profile, fitted_characters
 from instruments.explain.extraction import extracted
-from instruments.explain.program import Scorer, credit
+from instruments.explain.program import Scorer, credit, lead
 
 PAIRS = 4096
 MOST_BLOCKS = 16  # the strongest, in a program that has more
@@ -102,7 +102,7 @@ def _shuffler(subject: Subject, blocks: list[int]) -> Callable[[int, int], _Coun
     group, (_, spectrum, program) = subject.group, extracted.on(subject)
     pairs, intact = _pairs(subject), Scorer.of(program.terms, group.order)
     characters = fitted_characters(group, error_profile.on(subject), blocks)
-    usual_lead = np.median(_leads(intact.scores(pairs)))
+    usual_lead = np.median(lead(intact.scores(pairs)))
     rewire = _wiring(subject, intact)
 
     def shuffle(block: int, turn: int) -> _Counts:
@@ -117,7 +117,7 @@ def _shuffler(subject: Subject, blocks: list[int]) -> Callable[[int, int], _Coun
         changed = answers != spectrum.answers[pairs]
         where, answers = pairs[changed], answers[changed]
         scores = rewire(embedding).scores(where)
-        predicted, clear = credit(scores, answers), _leads(scores) >= CLEAR * usual_lead
+        predicted, clear = credit(scores, answers), lead(scores) >= CLEAR * usual_lead
         by_blocks = Scorer(shuffled(intact.left), shuffled(intact.right), intact.votes).scores(where)
         by_characters = character_scores(group, characters, where, block, moved)
         return _Counts(
@@ -130,11 +130,6 @@ def _shuffler(subject: Subject, blocks: list[int]) -> Callable[[int, int], _Coun
         )
 
     return shuffle
-
-
-def _leads(scores: Floats) -> Floats:
-    second, best = np.partition(scores, -2, axis=1)[:, -2:].T
-    return best - second
 
 
 def _coarse(scores: Floats) -> Floats:

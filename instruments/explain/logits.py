@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from algebra.verified import InputError, VerifiedGroup
 from instruments.core.spectra import Floats, Integers, block_energies, ranks
 from instruments.core.subject import Singles, Subject
+from instruments.explain.program import lead
 
 KEPT_LOGITS = 2**26  # up to order 406 they are kept; above that, each reading runs the network again
 ROW_PAIRS = 4096  # pairs that are read at once
 SURVEYED_LOGITS = 2**24  # all of them up to order 256; above that, a sample of the table's rows and columns
 FAINTEST_BLOCK = 1e-4  # a block with less of the energy than this, along all three axes, is left out
+FEW_SLIPS = 0.01  # of the pairs: what a network that has grokked may get wrong
 MOST_COLUMNS = 384  # of the basis. The coordinates are this many cubed: 226 MB
 
 
@@ -55,8 +58,26 @@ class Spectrum:
     coordinates: Singles  # [column, column, column]: L contracted with those columns on all three axes, over `norm`
     norm: float  # of the centred logits, so that a squared coordinate is a share of their energy
     answers: Integers  # [pair]: the network's own
+    leads: Floats  # [pair]: of its best logit over the next, over `norm`
 
-    @property
+    @cached_property
+    def usual_lead(self) -> float:
+        return float(np.median(self.leads))
+
+    @cached_property
+    def confidence(self) -> Floats:
+        """[pair]: how much it matters that a program gives this answer. It is the lead, as a share of the usual one.
+
+        An answer that the network repeats in its row and in its column can be no group's. If those are few they are
+        slips, and count for nothing: a program should not grow in order to learn them one by one.
+        """
+        n = self.group.order
+        lines = (line * n + self.answers for line in np.divmod(np.arange(n * n), n))
+        slips = np.all([np.bincount(places)[places] > 1 for places in lines], axis=0)
+        confidence = np.minimum(self.leads / (self.usual_lead or 1), 1)
+        return confidence * ~slips if slips.mean() <= FEW_SLIPS else confidence
+
+    @cached_property
     def basis(self) -> Floats:
         return self.group.basis[:, self.columns]
 
@@ -89,14 +110,14 @@ def read_spectrum(logits: Logits) -> Spectrum:
     columns = np.flatnonzero(np.isin(group.block_of_column, _used_blocks(logits)))
     basis = np.ascontiguousarray(group.basis[:, columns], dtype=np.float32)
     by_row = np.empty((n, len(columns), len(columns)), dtype=np.float32)
-    answers, energy = np.empty(n * n, dtype=np.intp), 0.0
+    answers, leads, energy = np.empty(n * n, dtype=np.intp), np.empty(n * n), 0.0
     for pairs, chunk in logits.rows():
-        answers[pairs] = chunk.argmax(1)
+        answers[pairs], leads[pairs] = chunk.argmax(1), lead(chunk)
         energy += float(np.einsum("pc,pc->", chunk, chunk, dtype=float))
         by_row[pairs[::n] // n] = basis.T @ (chunk @ basis).reshape(-1, n, len(columns))
     norm = energy**0.5
     coordinates = np.tensordot(basis.T / (norm or 1), by_row, axes=1)
-    return Spectrum(group, columns, coordinates, norm, answers)
+    return Spectrum(group, columns, coordinates, norm, answers, leads / (norm or 1))
 
 
 def _used_blocks(logits: Logits) -> list[int]:

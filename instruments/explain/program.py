@@ -161,3 +161,10 @@ def credit(scores: Floats, answers: Integers) -> Floats:
     """[pair]: 1 if the answer alone has the top score, 1/k if it is one of k that tie for it, and otherwise 0."""
     at_top = scores == scores.max(1, keepdims=True)
     return at_top[np.arange(len(answers)), answers] / np.count_nonzero(at_top, axis=1)
+
+
+def lead(scores: np.ndarray) -> Floats:
+    """[pair]: the best score less the next."""
+    best, rest = (np.arange(len(scores)), scores.argmax(1)), scores.copy()
+    rest[best] = -np.inf
+    return scores[best] - rest.max(1)

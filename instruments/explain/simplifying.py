@@ -9,6 +9,7 @@ MOST_TERMS = 12  # a longer decomposition is not read term by term, and trying w
 IN_BLOCK = 0.99  # the share of a simple function's energy that must lie in the block
 ALREADY = 0.9995  # a function whose cosine with a simple one is above this takes its place with no new fit
 ALLOWANCE = 0.005  # of the core's energy: what simplicity may cost
+BULK = 1.5  # how far the terms' own energies may grow, by cancelling one another
 SWEEPS = 8
 
 
@@ -19,6 +20,7 @@ def simplified(core: Floats, factors: Factors, basis: Floats) -> Factors:
         return factors
     unfolded = unfoldings(core)
     allowed = energy_left(unfolded, factors) + ALLOWANCE * (core**2).sum()
+    largest_bulk = BULK * _bulk(factors)
     held, tried = np.zeros((2, 3, count), dtype=bool)
     while not tried.all():
         current = np.hstack(factors)
@@ -32,11 +34,15 @@ def simplified(core: Floats, factors: Factors, basis: Floats) -> Factors:
         trial[axis][:, term] = simple[:, place] * np.linalg.norm(current[:, place])
         if cosines[place] < ALREADY:
             _refit(unfolded, trial, held)
-        if energy_left(unfolded, trial) <= allowed:
+        if energy_left(unfolded, trial) <= allowed and _bulk(trial) <= largest_bulk:
             factors = trial
         else:
             held[axis, term] = False
     return factors
+
+
+def _bulk(factors: Factors) -> float:
+    return float(np.prod([(factor**2).sum(0) for factor in factors], axis=0).sum())
 
 
 def _nearest_simple(coordinates: Floats, basis: Floats) -> tuple[Floats, Floats]:
