@@ -57,7 +57,7 @@ def _small_integers(values: Floats, error: float, identity: int) -> Integers:
 
 
 def _whole_weights(functions: Integers, real: Floats, errors: Floats) -> Integers:
-    """Each rounded term at the size of the real one, on the coarsest grid that keeps them all to within their errors."""
+    """Each rounded term at the size of the real one, on the coarsest grid that keeps each within its error."""
     energies = (functions**2).sum(2)
     weights = ((functions * real).sum(2) / energies).prod(1)
     weights /= np.abs(weights).max()
