@@ -25,12 +25,15 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def write_csv(path: Path, table: "pd.DataFrame") -> None:
-    """Text that a spreadsheet would take for a formula is written after an apostrophe, so that it stays text."""
     text = table.select_dtypes(exclude=["number", "bool"])
-    escaped = table.assign(**{name: _as_text(text[name]) for name in text})
-    write_atomically(path, escaped.to_csv(index=False, float_format="%.8g", lineterminator="\n").encode())
+    written = table.assign(**{name: text[name].map(_csv_cell) for name in text})
+    write_atomically(path, written.to_csv(index=False, float_format="%.8g", lineterminator="\n").encode())
 
 
-def _as_text(column: "pd.Series") -> "pd.Series":
-    formulas = [x for x in column.unique() if isinstance(x, str) and x.startswith(("=", "+", "-", "@", "\t", "\r"))]
-    return column.replace({formula: f"'{formula}" for formula in formulas}) if formulas else column
+def _csv_cell(value: Any) -> Any:
+    """A list is parted by spaces. Text that a spreadsheet would take for a formula goes after an apostrophe."""
+    if isinstance(value, list):
+        value = " ".join(map(str, value))
+    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
+        return f"'{value}"
+    return value

@@ -1,5 +1,6 @@
 """The jobs that audit each seed of a cell against the cell's published used set."""
 
+from collections.abc import Callable
 from functools import partial
 
 from algebra.verified import VerifiedGroup
@@ -12,7 +13,7 @@ from study.running.jobs import Job, Task, TaskFailed
 from study.running.measuring import specimen
 from study.running.tasks import Specimen
 from study.store.folder import StudyFolder
-from study.store.manifests import ANALYSED, DamagedSeed
+from study.store.manifests import ANALYSED
 from study.store.readings import Part, SeedReadings, make_part
 from study.store.seeds import SeedFolder
 from study.store.version import code_version
@@ -26,10 +27,12 @@ def audit_jobs(folder: StudyFolder, cell: Cell, display: Display) -> list[Job]:
 
 
 def _audit_job(used: UsedSet, seed: SeedFolder, group: VerifiedGroup, display: Display) -> Job:
+    def prepare() -> Callable[[], Part]:
+        return partial(audit, specimen(seed, seed.manifest(), group), used.blocks, block_excess(used.sources[seed]))
+
     try:
-        inputs = specimen(seed, seed.manifest(), group), used.blocks, block_excess(used.sources[seed])
-        used.store(seed, (yield Task(partial(audit, *inputs))))
-    except (TaskFailed, DamagedSeed) as failure:
+        used.store(seed, (yield Task(prepare)))
+    except TaskFailed as failure:
         display.problem(f"auditing the used set failed: {failure}", seed)
 
 

@@ -99,7 +99,12 @@ class ClusterPool:
     def _send(self, errand: _Errand, address: str) -> None:
         # The weights go as data. As part of the task they would be copied and parsed by the scheduler.
         try:
-            (call,) = self._client.scatter([errand.task.call], workers=[address], hash=False, timeout=1)
+            prepared = errand.task.prepare()
+        except InputError as error:
+            self._continue(errand.job, TaskFailed.because_of(error))
+            return
+        try:
+            (call,) = self._client.scatter([prepared], workers=[address], hash=False, timeout=1)
         except (OSError, KeyError, CancelledError):  # the worker has just gone, or paused
             self._workers.doubt(address)
             self._waiting.append(errand)

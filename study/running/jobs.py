@@ -8,9 +8,13 @@ from algebra.verified import InputError
 
 
 class Task(NamedTuple):
-    """A piece of pure computation. It touches no file of the study, so workers need no shared disk."""
+    """A piece of pure computation. It touches no file of the study, so workers need no shared disk.
 
-    call: Callable[[], Any]
+    `prepare` runs in this process, each time that the task is sent, and gives the call that a worker makes. So the
+    weights are held here only while they are being sent.
+    """
+
+    prepare: Callable[[], Callable[[], Any]]
     on_gpu: bool = False
 
 
@@ -50,7 +54,7 @@ class ThisProcess:
             job, outcome = jobs.popleft(), None
             while task := next_task(job, outcome):
                 try:
-                    outcome = task.call()
+                    outcome = task.prepare()()
                 except Exception as error:  # one seed's failure must not stop the others
                     outcome = TaskFailed.because_of(error)
 

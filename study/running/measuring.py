@@ -1,5 +1,6 @@
 """The job that takes the readings which a finished seed lacks."""
 
+from collections.abc import Callable
 from functools import partial
 
 from algebra.verified import VerifiedGroup
@@ -26,13 +27,19 @@ def can_be_taken(seed: SeedFolder, manifest: Manifest, readings: SeedReadings, p
     return {name: names for name, names in lacking.items() if seed.condition(manifest, name) == "whole"}
 
 
+def _prepare(
+    seed: SeedFolder, manifest: Manifest, group: VerifiedGroup, instruments: dict[str, list[str]]
+) -> Callable[[], object]:
+    snapshots = {name: seed.weights(manifest, name) for name in instruments if name != manifest.final_name}
+    return partial(tasks.measure_seed, specimen(seed, manifest, group), snapshots, instruments)
+
+
 def measuring_job(seed: SeedFolder, group: VerifiedGroup, published: bool, display: Display) -> Job:
     try:
         manifest = seed.manifest()
         readings = SeedReadings(seed, manifest)
         if instruments := can_be_taken(seed, manifest, readings, published):
-            snapshots = {name: seed.weights(manifest, name) for name in instruments if name != manifest.final_name}
-            found = yield Task(partial(tasks.measure_seed, specimen(seed, manifest, group), snapshots, instruments))
+            found = yield Task(partial(_prepare, seed, manifest, group, instruments))
             readings.add(found)
         if manifest.error:
             manifest.error = None

@@ -1,10 +1,9 @@
 """The job that trains seeds, a slice of time at once, and saves them after each slice."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 from algebra.verified import InputError, VerifiedGroup
 from model.training.run import Run
@@ -20,10 +19,16 @@ FIRST_SLICE, SHORTEST_SLICE, LONGEST_SLICE = 3.0, 10.0, 25.0
 STEPS_IN_A_SLICE = 100
 
 
-class _Active(NamedTuple):
+@dataclass
+class _Active:
     seed: SeedFolder
-    run: Run
     manifest: Manifest
+    run: Run | None  # None while a worker has it: a thousand workers' runs would not fit in this process
+
+    def hand_over(self, group: VerifiedGroup) -> Run:
+        """The run, which is read from the folder again if its worker was lost."""
+        run, self.run = self.run, None
+        return run or self.seed.resume(group)[0]
 
 
 @dataclass
@@ -38,52 +43,58 @@ class Trainer:
         waiting, room, seconds = deque(seeds), 1, FIRST_SLICE
         active: list[_Active] = []
         while waiting or active:
-            while waiting and len(active) < room:
+            if waiting and len(active) < room:
                 active += self._resumed(waiting.popleft(), group)
-            if not active:
                 continue
-            batch, epoch = active[:room], active[0].run.progress.epoch
-            seconds = max(seconds, self.shortest_slice())
-            call = partial(tasks.train_slice, group, [x.run for x in batch], self.device, seconds)
             try:
-                trained: tasks.Trained = yield Task(call, on_gpu=self.device == "cuda")
+                room, step_seconds = yield from self._slice(group, active[:room], max(seconds, self.shortest_slice()))
             except TaskFailed as failure:
-                for seed, _, _ in batch:
-                    self.display.failed(seed, f"training failed: {failure}")
-                    self.display.trained(seed)
-                active = active[len(batch) :]
-                continue
-            step_seconds = trained.seconds / max(trained.runs[0].progress.epoch - epoch, 1)
-            seconds = min(max(STEPS_IN_A_SLICE * step_seconds, SHORTEST_SLICE), LONGEST_SLICE)
-            room, active = trained.room, self._saved(batch, trained) + active[len(trained.runs) :]
+                for failed in active[:room]:
+                    self.display.failed(failed.seed, f"training failed: {failure}")
+                    self.display.trained(failed.seed)
+                active = active[room:]
+            else:
+                seconds = min(max(STEPS_IN_A_SLICE * step_seconds, SHORTEST_SLICE), LONGEST_SLICE)
+                active = [x for x in active if not x.manifest.finished]
 
-    def _saved(self, batch: list[_Active], trained: tasks.Trained) -> list[_Active]:
-        """Save the runs that were trained, and give back those that go on."""
-        going_on = []
-        for (seed, _, manifest), run in zip(batch, trained.runs, strict=False):
+    def _slice(
+        self, group: VerifiedGroup, batch: list[_Active], seconds: float
+    ) -> Generator[Task, tasks.Trained, tuple[int, float]]:
+        """Train and save. The result is how many seeds the worker's device holds, and the seconds that a step took."""
+
+        def prepare() -> Callable[[], tasks.Trained]:
+            return partial(tasks.train_slice, group, [x.hand_over(group) for x in batch], self.device, seconds)
+
+        first_epoch = batch[0].manifest.progress.epoch
+        trained = yield Task(prepare, on_gpu=self.device == "cuda")
+        for active, run in zip(batch, trained.runs, strict=False):
+            seed, manifest, active.run = active.seed, active.manifest, run
             manifest.seconds = round(manifest.seconds + trained.seconds / len(trained.runs), 2)
             manifest.trained_by = list(dict.fromkeys([*manifest.trained_by, trained.trainer]))
             seed.save(run, manifest)
             if run.running:
                 self.display.training(seed, manifest)
-                going_on.append(_Active(seed, run, manifest))
             else:
                 self.display.trained(seed, manifest)
                 self.on_finished(seed)
-        return going_on
+        return trained.room, trained.seconds / max(trained.runs[0].progress.epoch - first_epoch, 1)
 
     def _resumed(self, seed: SeedFolder, group: VerifiedGroup) -> list[_Active]:
         """The seed, ready to train, or nothing if it cannot be."""
         try:
-            try:
-                run, manifest = seed.resume(group)
-            except CannotContinue as reason:
-                seed_split(group, seed.cell.settings, seed.seed)  # it must be able to start before it is moved
-                self.display.say(f"{reason}, so it is trained again. Its files are in {seed.set_aside()}", seed)
-                run, manifest = seed.start(group)
+            run, manifest = self._resumed_or_restarted(seed, group)
         except InputError as error:
             self.display.problem(str(error), seed)
             self.display.trained(seed)
             return []
+        manifest.progress = run.progress
         self.display.training(seed, manifest)
-        return [_Active(seed, run, manifest)]
+        return [_Active(seed, manifest, run)]
+
+    def _resumed_or_restarted(self, seed: SeedFolder, group: VerifiedGroup) -> tuple[Run, Manifest]:
+        try:
+            return seed.resume(group)
+        except CannotContinue as reason:
+            seed_split(group, seed.cell.settings, seed.seed)  # it must be able to start before it is moved
+            self.display.say(f"{reason}, so it is trained again. Its files are in {seed.set_aside()}", seed)
+            return seed.start(group)

@@ -47,9 +47,10 @@ def calls(monkeypatch):
     """Run tasks in this process, and list the names of their functions."""
     made = []
 
-    def listed(call, **options):
+    def listed(prepare, **options):
+        call = prepare()
         made.append(call.func.__name__)
-        return Task(call, **options)
+        return Task(lambda: call, **options)
 
     monkeypatch.setattr("study.running.campaign.default_workers", lambda cells: 1)
     for module in ("running.training", "running.measuring", "replication.auditing"):

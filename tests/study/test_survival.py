@@ -88,7 +88,7 @@ def _finishes_unbroken(process, folder):
 
 def test_ctrl_c_and_kill(start, tmp_path):
     process = _run(start, tmp_path, "--workers", 2)
-    _wait(lambda: list(tmp_path.rglob("resume.safetensors")))
+    _wait(lambda: len(list(tmp_path.rglob("resume.safetensors"))) == 2)
     family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
     listening = [x.laddr.ip for member in family for x in member.net_connections() if x.status == psutil.CONN_LISTEN]
     assert set(listening) == {"127.0.0.1"}
