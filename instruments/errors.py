@@ -1,14 +1,18 @@
 """Where a model's mistakes lie. One that knows only the coset of the answer errs within a subgroup."""
 
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from algebra.verified import InputError, VerifiedGroup
+from algebra.verified import InputError, VerifiedGroup, WorkLimit
 from instruments.core.spectra import Floats, Mask
 
 COVERAGE = 0.95  # "nearly all": a few stray answers would otherwise generate the whole group
+STRAY_SHARE = 0.25  # of the wrong answers. By chance, some small subgroup holds a few scattered errors
+# Scattered errors make the search branch without end. After this many joins, going through all subgroups is quicker.
+MOST_JOINS = 16
 
 Side = Literal["left", "right"]
 
@@ -40,7 +44,8 @@ def error_subgroup(
 
     `truth` and `predicted` are arrays of elements, of one shape. The error of an answer p is truth⁻¹p, or on the
     other side p·truth⁻¹, and both are tried. A right answer has the identity as its error, so a model that is
-    nearly always right gets the trivial subgroup.
+    nearly always right gets the trivial subgroup. Any other subgroup must also hold three quarters of the wrong
+    answers.
 
     >>> from algebra import load_group
     >>> group = load_group("C6")
@@ -59,17 +64,20 @@ def error_subgroup(
         "left": group.table[group.inverse[truth], predicted],
         "right": group.table[predicted, group.inverse[truth]],
     }
+    wrong, spare = np.count_nonzero(truth != predicted), truth.size - coverage * truth.size
+    if wrong > spare:
+        spare = min(spare, STRAY_SHARE * wrong)
     found = []
     for side, error in errors.items():
         counts = np.bincount(error.ravel(), minlength=group.order).astype(float)
-        members = _least_holding(group, counts, spare=truth.size - coverage * truth.size)
+        members = _least_holding(group, counts, spare)
         normal = bool(members[group.conjugation[group.generators][:, members]].all())
         found.append(ErrorSubgroup(members, side, normal, float(counts[members].sum() / truth.size)))
     return min(found, key=lambda subgroup: (subgroup.order, -subgroup.coverage))
 
 
 def _least_holding(group: VerifiedGroup, counts: Floats, spare: float) -> Mask:
-    """The least subgroup that leaves out at most `spare` of the counts, found without listing the subgroups.
+    """The least subgroup that leaves out at most `spare` of the counts, if possible without listing the subgroups.
 
     If a subgroup leaves out too much, take the heaviest elements outside it until they weigh more than `spare`.
     Any answer that contains the subgroup contains one of those, so it is enough to join each in turn.
@@ -80,6 +88,7 @@ def _least_holding(group: VerifiedGroup, counts: Floats, spare: float) -> Mask:
 
     best = np.ones(group.order, dtype=bool)
     waiting, seen = [group.mask([group.identity])], set()
+    joins = 0
     while waiting and best.sum() > least_possible:
         members = waiting.pop()
         if members.sum() >= best.sum() or members.tobytes() in seen:
@@ -90,6 +99,32 @@ def _least_holding(group: VerifiedGroup, counts: Floats, spare: float) -> Mask:
             best = members
         elif 2 * members.sum() < best.sum():  # a larger subgroup has at least twice the order
             needed = 1 + int((counts[outside].cumsum() <= spare).sum())
+            joins += needed
+            if joins > MOST_JOINS and (listed := _all_subgroups(group)):
+                return _least_listed(listed, counts, spare, least_possible)
             inside = np.flatnonzero(members)
             waiting += [group.generated(np.append(inside, element)) for element in outside[:needed][::-1]]
     return best
+
+
+@lru_cache(maxsize=4)
+def _all_subgroups(group: VerifiedGroup) -> dict[int, Mask]:
+    """[subgroup, element] for each order, from the least; or nothing where there are too many to list."""
+    try:
+        classes = group.subgroups
+    except WorkLimit:
+        return {}
+    conjugates = map(group.conjugates, classes.members[classes.sizes > 1])
+    every = np.vstack([classes.members[classes.sizes == 1], *conjugates])
+    orders = np.count_nonzero(every, axis=1)
+    return {int(order): every[orders == order] for order in np.unique(orders)}
+
+
+def _least_listed(listed: dict[int, Mask], counts: Floats, spare: float, least_possible: int) -> Mask:
+    """The same answer from the list. The whole group comes last in it, and holds everything."""
+    for order, subgroups in listed.items():
+        if order >= least_possible:
+            held = subgroups @ counts
+            if counts.sum() - held.max() <= spare:
+                break
+    return subgroups[held.argmax()]

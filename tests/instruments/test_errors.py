@@ -18,7 +18,9 @@ def test_it_is_the_least_in_the_list_of_all_subgroups(g, seed, coverage):
     truth = rng.integers(g.order, size=199)
     predicted = g.table[truth, rng.choice(g.order, size=199, p=rng.dirichlet(np.full(g.order, 0.1)))]
     sides = g.table[g.inverse[truth], predicted], g.table[predicted, g.inverse[truth]]
-    least = min(h.sum() for h in _every_subgroup(g) for errors in sides if h[errors].mean() >= coverage)
+    accuracy = (truth == predicted).mean()
+    needed = coverage if accuracy >= coverage else max(coverage, 1 - (1 - accuracy) / 4 - 1e-9)
+    least = min(h.sum() for h in _every_subgroup(g) for errors in sides if h[errors].mean() >= needed)
     found = error_subgroup(g, truth, predicted, coverage)
     assert found.order == least and found.coverage >= coverage
     assert (g.generated(np.flatnonzero(found.members)) == found.members).all()
@@ -34,6 +36,14 @@ def test_a_subgroup_that_is_not_normal_is_found_on_its_side_despite_strays(side)
     found = error_subgroup(g, truth, predicted)
     assert (found.members == members).all() and (found.side, found.normal) == (side, False)
     assert error_subgroup(g, truth, truth).order == 1
+
+
+@pytest.mark.parametrize("name", ["S4", "S5", "64,267"])
+def test_scattered_errors_lie_in_no_proper_subgroup(name):
+    g, rng = group(name), np.random.default_rng(0)
+    truth = rng.integers(g.order, size=2000)
+    predicted = np.where(rng.random(2000) < 0.08, rng.integers(g.order, size=2000), truth)
+    assert error_subgroup(g, truth, predicted).order == g.order
 
 
 @pytest.mark.parametrize("predicted", [[0], [0, 6], [0, -1], [0.0, 1.0]])
