@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from math import ceil
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -41,24 +41,33 @@ def least_permutation_degree(characters: CharacterTable, subgroups: Subgroups) -
     return int(indices[list(cheapest_faithful(characters, subgroups.cores, indices))].sum())
 
 
+class Demands(NamedTuple):
+    """What a table bijection must keep, beyond the table."""
+
+    indicators: bool = False
+    cosets: Literal["set", "multiset"] | None = None  # the core-free permutation characters, counted or not
+    primes: tuple[int, ...] = ()  # the power maps of these
+
+
 class Profile:
     """One group's side of a comparison. Subgroups are asked for only if a coset invariant is."""
 
     def __init__(self, characters: CharacterTable, subgroups: Callable[[], Subgroups]) -> None:
-        self.characters, self.group, self._subgroups = characters, characters.group, subgroups
-        self._structures: dict[tuple[object, ...], TableStructure] = {}
+        self.characters, self.group = characters, characters.group
+        self._subgroups = cache(subgroups)
+        self._structures: dict[Demands, TableStructure] = {}
 
     @cached_property
     def degrees_and_indicators(self) -> Counter[tuple[int, int]]:
         return Counter(zip(self.characters.degrees.tolist(), self.characters.indicators.tolist(), strict=True))
 
     @cached_property
-    def _cosets(self) -> tuple[Integers, Integers, int]:
+    def _cosets(self) -> tuple[Integers, Integers]:
         subgroups, sizes = self._subgroups(), self.group.class_sizes
         counts = subgroups.class_counts[subgroups.core_free].astype(np.intp)
         fixed = self.group.order * counts // (counts.sum(1, keepdims=True) * sizes)
         _, first, classes = np.unique(row_keys(fixed), return_index=True, return_counts=True)
-        return fixed[first], classes, least_permutation_degree(self.characters, subgroups)
+        return fixed[first], classes
 
     @property
     def coset_characters(self) -> Integers:
@@ -70,10 +79,15 @@ class Profile:
         """[character]: how many classes of subgroups give it."""
         return self._cosets[1]
 
+    @cached_property
+    def least_degree(self) -> int:
+        """The fewest points on which the group acts faithfully."""
+        return least_permutation_degree(self.characters, self._subgroups())
+
     @property
     def coset_scalars(self) -> tuple[list[int], int]:
         """The indices of the core-free subgroups, and the least degree of a faithful permutation action."""
-        return np.unique(self.coset_characters[:, 0]).tolist(), self._cosets[2]
+        return np.unique(self.coset_characters[:, 0]).tolist(), self.least_degree
 
     @cached_property
     def multiplicities(self) -> Integers:
@@ -86,15 +100,13 @@ class Profile:
         rows = self.multiplicities.tolist()
         return {tuple(sorted(pair for pair in zip(degrees, row, strict=True) if pair[1])) for row in rows}
 
-    def structure(
-        self, indicators: bool, cosets: Literal["set", "multiset"] | None, primes: tuple[int, ...]
-    ) -> TableStructure:
+    def structure(self, demands: Demands) -> TableStructure:
         """The character table, with whatever else a bijection is to keep."""
-        key = indicators, cosets, primes
-        if key not in self._structures:
-            labels = self.characters.indicators * indicators
-            rows = self.coset_characters if cosets else np.empty((0, len(labels)), dtype=np.intp)
-            counts = self.coset_counts if cosets == "multiset" else np.ones(len(rows), dtype=np.intp)
-            maps = [self.group.power_map(prime) for prime in primes]
-            self._structures[key] = TableStructure(self.characters, rows, np.append(labels, 1 + counts), maps)
-        return self._structures[key]
+        if demands not in self._structures:
+            irrep_labels = self.characters.indicators if demands.indicators else np.zeros_like(self.characters.degrees)
+            rows = self.coset_characters if demands.cosets else np.empty((0, len(irrep_labels)), dtype=np.intp)
+            counts = self.coset_counts if demands.cosets == "multiset" else np.ones(len(rows), dtype=np.intp)
+            labels = np.append(irrep_labels, 1 + counts)  # above every indicator, so no row passes for an irrep
+            maps = [self.group.power_map(prime) for prime in demands.primes]
+            self._structures[demands] = TableStructure(self.characters, rows, labels, maps)
+        return self._structures[demands]

@@ -12,8 +12,9 @@ from algebra.presentations.presentation import Presentation, evaluate
 
 def check_axioms(group: Group, labels: Sequence[object] | None = None) -> None:
     """A Latin square is a group when it is associative. `labels` name the elements in messages."""
-    table, elements, names = group.table, group.elements, labels or range(group.order)
-    for line, lines in (("row", table), ("column", table.T)):
+    table, elements = group.table.astype(np.int16), group.elements.astype(np.int16)  # a quarter of the bytes
+    names = labels or range(group.order)
+    for line, lines in (("row", table), ("column", table.T.copy())):
         broken = (np.sort(lines, axis=1) != elements).any(1)
         if broken.any():
             missing = np.setdiff1d(elements, lines[broken.argmax()])[0]
@@ -22,7 +23,7 @@ def check_axioms(group: Group, labels: Sequence[object] | None = None) -> None:
         raise BrokenLaw("not a group: the table is a Latin square, but no element is an identity")
     # Light's test: the middle elements that pass are closed under products, so generators are enough.
     for middle in group.generators:
-        broken = table[table[:, middle]] != table.take(table[middle], axis=1)
+        broken = table[group.table[:, middle]] != table.take(group.table[middle], axis=1)
         if broken.any():
             a, c = (names[x] for x in np.argwhere(broken)[0])
             b = names[middle]

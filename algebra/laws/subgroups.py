@@ -8,7 +8,7 @@ from algebra.errors import BrokenLaw
 from algebra.numbers import factorise
 from algebra.subgroups import Subgroups
 
-_CHUNK = 2**18
+_CHUNK = 2**16  # products looked up at once: few enough to stay in the processor's cache
 
 
 def check_subgroups(subgroups: Subgroups) -> None:
@@ -22,7 +22,7 @@ def check_subgroups(subgroups: Subgroups) -> None:
         step = max(1, _CHUNK // max(order, 1) ** 2)
         for first in range(0, len(members), step):
             part = listed[first : first + step]
-            products = group.table.take(part[:, :, None] * group.order + part[:, None])
+            products = group.table.take((part * group.order)[:, :, None] + part[:, None])
             products += group.order * np.arange(first, first + len(part))[:, None, None]
             if not order or not members.take(products).all():
                 raise BrokenLaw(f"a listed set of {order} elements is not a subgroup")

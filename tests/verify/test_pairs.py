@@ -50,7 +50,7 @@ def test_brauer_pairs_and_near_misses(shared):
     for pair in traps["brauer_pairs"]:
         _agrees_with_gap(pair)
     for pair in traps["same_degrees_and_class_sizes"] + traps["same_sorted_rows_and_columns"]:
-        sides = (searching._profile(*pair[side]) for side in "ab")
+        sides = (searching._profile(searching._proved_characters(*pair[side])) for side in "ab")
         assert Comparison(*sides).verdict == "different-tables", pair
 
 
@@ -75,7 +75,7 @@ def test_colliding_colours_cannot_give_a_false_match(monkeypatch):
 
 
 def test_subgroups_are_not_listed_when_the_verdict_does_not_need_them():
-    sides = (Profile(group(text).characters, None) for text in ("D8", "Q8"))
+    sides = (Profile(group(text).characters, lambda: pytest.fail("listed")) for text in ("D8", "Q8"))
     assert Comparison(*sides).verdict == "indicator-flip"
 
 
@@ -99,18 +99,18 @@ def test_search_and_its_filters():
 
 
 def test_an_interrupted_search_continues(empty_cache, monkeypatch):
-    profile, built = searching._profile, []
+    proved, built = searching._proved_characters, []
 
     def interrupted(order, index):
         built.append(order)
-        if len(built) == 70:
+        if order == 48 and built.count(48) == 1:
             raise KeyboardInterrupt
-        return profile(order, index)
+        return proved(order, index)
 
-    monkeypatch.setattr(searching, "_profile", interrupted)
+    monkeypatch.setattr(searching, "_proved_characters", interrupted)
     invoke("search", "--orders", "27,32,48", "--workers", 1, status=130)
     assert len(invoke_json("search", "--orders", "27,32,48", "--workers", 1)["pairs"]) == 1
-    assert built[70] == 48
+    assert set(built[built.index(48) :]) == {48}
 
 
 def test_exit_statuses():
