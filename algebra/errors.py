@@ -15,6 +15,11 @@ class BrokenLaw(InputError):
     """Data that should describe a group, or its representations, does not."""
 
 
+def require(holds: object, message: str) -> None:
+    if not holds:
+        raise InputError(message)
+
+
 def require_small(order: int, what: str) -> None:
     if order > MAX_ORDER:
         size = f"order {order}" if order < 10**30 else "an order above 10^30"
@@ -23,4 +28,4 @@ def require_small(order: int, what: str) -> None:
 
 def excerpt(text: str, length: int = 60) -> str:
     """A user's text, quoted and short enough for a one-line message."""
-    return repr(text if len(text) <= length else text[: length - 3] + "...")
+    return repr(str(text) if len(text) <= length else text[: length - 3] + "...")

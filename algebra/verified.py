@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from algebra.arrays import Integers, Mask, masks_of, read_only
+from algebra.comparison.isomorphism import find_isomorphism
 from algebra.errors import InputError, WorkLimit, require_small
 from algebra.faithful import cheapest_faithful, normal_subgroups
 from algebra.group import Group
@@ -55,7 +56,8 @@ class VerifiedGroup(Group):
             theory = entries.build_theory(self, identity or self._identified())
             self._write("groups", entries.theory_arrays(theory))
         self.characters, self.irreps, self.basis = theory.characters, theory.irreps, theory.basis
-        self.catalogued = identity or theory.identity
+        # An entry of order 256 may have been stored without its id.
+        self.catalogued = identity or theory.identity or self._identified()
 
     def _identified(self) -> Identity | None:
         found = identify(self)
@@ -194,6 +196,14 @@ class VerifiedGroup(Group):
         identity = known and Identity(known.id, numbers[known.images])
         namer = renumbered(lambda: self.element_names, np.argsort(numbers))
         return VerifiedGroup(self.relabelled_table(numbers), identity, namer)
+
+    def isomorphism_to(self, other: Group) -> Integers | None:
+        """[element]: its image in the other group, under some isomorphism. None is a proof that there is none.
+
+        >>> load_group("C2 x C3").isomorphism_to(load_group("C6")).tolist()
+        [0, 3, 2, 5, 4, 1]
+        """
+        return find_isomorphism(self, other)
 
     def sympy_character_table(self) -> "sympy.Matrix":
         """[irrep, class], exactly."""

@@ -23,6 +23,33 @@ class GroupStructure(Structure):
         np.add.at(neighbours, squares, other)
         return mix(mix(colours + neighbours) + colours[squares])
 
+    def singled_out(self, colours: Colours, point: int) -> Colours:
+        """An isomorphism that is known on some elements is known on all that they generate.
+
+        So each of those gets a colour of its own at once. If that is the whole group, nothing is left to refine,
+        and a wrong choice has cost n steps rather than n².
+        """
+        _, first, counts = np.unique(colours, return_index=True, return_counts=True)
+        reached, steps = self._spanned([point, *first[counts == 1].tolist()])
+        colours = colours.copy()
+        shape = mix(mix(np.arange(len(steps))) + mix(steps)).sum(keepdims=True)  # the subgroup's Cayley graph
+        colours[reached] = mix(colours[reached] + mix(np.arange(len(reached))) + shape)
+        return colours if len(reached) == len(colours) else self.refined(colours)
+
+    def _spanned(self, elements: list[int]) -> tuple[list[int], list[int]]:
+        """The subgroup that they generate, in an order that any isomorphism keeps, and where each step there leads."""
+        position, moves = {self.group.identity: 0}, []
+        for generator in elements:
+            if generator not in position:
+                moves.append(self.group.table[:, generator].tolist())
+                reached, steps = list(position), []
+                for element in reached:
+                    for move in moves:
+                        steps.append(position.setdefault(move[element], len(reached)))
+                        if steps[-1] == len(reached):
+                            reached.append(move[element])
+        return list(position), steps if moves else []
+
     def is_carried(self, other: Structure, image: Integers) -> bool:
         assert isinstance(other, GroupStructure)
         return np.array_equal(self.group.relabelled_table(image), other.group.table)

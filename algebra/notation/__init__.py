@@ -1,89 +1,100 @@
-"""Groups as people write them. Text is parsed, never evaluated."""
+"""Groups as people write them. Text is parsed, never evaluated, and what is not understood is refused."""
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
-
-import numpy as np
+from typing import TYPE_CHECKING, TypeVar
 
 from algebra.arrays import Integers
-from algebra.errors import InputError, excerpt
+from algebra.errors import InputError, excerpt, require
 from algebra.group import Group
 from algebra.laws.axioms import check_axioms
-from algebra.naming import Namer, renumbered, word_names
-from algebra.notation.text import plain
+from algebra.naming import is_residue_table, renumbered
+from algebra.notation.forms import form_of, group_id, read_description, read_table
 from algebra.smallgroups.identify import identify
 from algebra.verified import VerifiedGroup, catalogue_group
 
-MAX_TEXT = 200_000  # characters, of anything but a table
+if TYPE_CHECKING:
+    from algebra.notation.tables import Square
 
-_ID = re.compile(r"(?:small\s*group|sg|id)?\s*[(<\[]?\s*(-?\d{1,9})\s*[,;#_ ]\s*(-?\d{1,9})\s*[)>\]]?", re.I)
-_PRESENTATION = re.compile(r"\||FreeGroup|<[^<>]*[:;][^<>]*>")
-_FILE_NAME = re.compile(r"[^\n|<]*\.(csv|tsv|txt|json|npy)", re.I)
+# A described group up to this order takes the catalogue's numbering. Stored studies are found by their table's
+# hash, so this stays where it is, although groups of order 256 are identified too.
+_LARGEST_RENUMBERED = 255
+
+_FILE_NAME = re.compile(r"[^\n|<]*\.(csv|tsv|txt|json|npy|tex|md|g|gap|sage)", re.I)
+
+Result = TypeVar("Result")
 
 
 def load_group(text: str | os.PathLike[str]) -> VerifiedGroup:
-    """The group that an id, a name, a presentation, permutations or a Cayley table describes, or a file of one.
+    """The group that some text describes, or that a file holds.
 
-    A table keeps its own numbering, and element k of the name Cn is the residue k. Any other group that is
-    found in the catalogue takes the catalogue's numbering.
+    Args:
+        text: An id, a name, a product, a presentation, permutations, matrices or a Cayley table, or the path of a
+            file that holds one of them. docs/groups.md shows each form.
+
+    Returns:
+        The group, with its characters and irreps proved. A table keeps its own numbering, and element k of Cn is the
+        residue k. Any other group of order below 256 takes the catalogue's numbering.
+
+    Raises:
+        InputError: If any part of the text is not understood, if it fits several groups, or if the group is too
+            large. The message names the cause.
+
+    >>> load_group("C7:C3").id
+    (21, 1)
     """
-    if not isinstance(text, str | os.PathLike):
-        raise InputError(f"a group is given as text or a path, not as {type(text).__name__}")
-    source = os.fspath(text)
+    return _read(text, _from_text, _from_square)
+
+
+def load_table(text: str | os.PathLike[str]) -> Integers | None:
+    """The square table that some text or a file holds, numbered as `load_group` would, whatever its operation.
+
+    No group axiom is checked. The result is None if the text is not a table, but an id, a name or the like.
+
+    >>> load_table("0 0; 0 1").tolist()
+    [[0, 0], [0, 1]]
+    """
+
+    def from_text(text: str) -> Integers | None:
+        return read_table(text).table if form_of(text)[0] == "table" else None
+
+    return _read(text, from_text, lambda square: square.table)
+
+
+def _read(
+    given: str | os.PathLike[str], from_text: Callable[[str], Result], from_square: Callable[["Square"], Result]
+) -> Result:
+    require(isinstance(given, str | os.PathLike), f"a group is given as text or a path, not as {type(given).__name__}")
+    source, is_path = os.fspath(given), not isinstance(given, str)
     # A file that happens to be called S5 does not hide that group; ./S5 reaches it.
-    if os.path.isfile(source) and (source is not text or not re.fullmatch(r"[A-Za-z]{1,3}\d+", source)):
-        return _from_file(Path(source))
-    if source is not text or _FILE_NAME.fullmatch(source[:4096]):
-        raise InputError(f"there is no file {excerpt(source, 200)}")
-    return _from_text(source)
-
-
-def _from_file(path: Path) -> VerifiedGroup:
+    if not os.path.isfile(source) or (not is_path and re.fullmatch(r"[A-Za-z]{1,3}\d+", source)):
+        require(not is_path and not _FILE_NAME.fullmatch(source[:4096]), f"there is no file {excerpt(source, 200)}")
+        return from_text(source.strip())
     from algebra.notation.tables import read_file
 
     try:
-        content = read_file(path)
-        return _from_text(content) if isinstance(content, str) else _from_square(*content)
+        content = read_file(Path(source))
+        return from_text(content.strip()) if isinstance(content, str) else from_square(content)
     except InputError as error:
-        raise type(error)(f"{path}: {error}") from error
+        raise type(error)(f"{source}: {error}") from error
+
+
+def _from_square(square: "Square") -> VerifiedGroup:
+    check_axioms(Group(square.table), square.labels)
+    return VerifiedGroup(square.table, namer=lambda: square.labels)
 
 
 def _from_text(text: str) -> VerifiedGroup:
-    text = text.strip()
-    if not text:
-        raise InputError("no group is given: write an id such as 64,74, or a name such as S5")
-    short = plain(text[:MAX_TEXT])
-    if found := _ID.fullmatch(short) if len(short) < 100 else None:
-        return catalogue_group(int(found[1]), int(found[2]))
-
-    from algebra.notation import names, permutations, tables
-
-    if tables.is_table(text):
-        return _from_square(*tables.parse_table(text))
-    if len(text) > MAX_TEXT:
-        raise InputError(f"the description has {len(text):,} characters, and the limit is {MAX_TEXT:,}")
-    if (generators := permutations.parse_permutations(short)) is not None:
-        return _catalogued(permutations.permutation_table(generators))
-    if _PRESENTATION.search(short) or short.startswith("<"):
-        from algebra.notation.presentations import parse_presentation
-        from algebra.presentations.enumeration import enumerate_group
-
-        given = parse_presentation(short)
-        table, images = enumerate_group(given)
-        return _catalogued(table, lambda: word_names(Group(table), given.generators, images.tolist()))
-    table = names.named_table(short)
-    residues = np.arange(len(table))
-    return VerifiedGroup(table) if (table[-1] == np.roll(residues, 1)).all() else _catalogued(table)
-
-
-def _from_square(table: Integers, labels: list[str]) -> VerifiedGroup:
-    check_axioms(Group(table), labels)
-    return VerifiedGroup(table, namer=lambda: labels)
-
-
-def _catalogued(table: Integers, namer: Namer | None = None) -> VerifiedGroup:
-    found = identify(Group(table))
-    if found is None:
+    require(text, "no group is given: write an id such as 64,74, or a name such as S5")
+    form, said = form_of(text)
+    if form == "id" and (found_id := group_id(said.value)):
+        return catalogue_group(*found_id)
+    if form == "table":
+        return _from_square(read_table(text))
+    table, namer, _ = read_description(text, form, said)
+    keeps_numbering = len(table) > _LARGEST_RENUMBERED or (form == "name" and is_residue_table(table))
+    if keeps_numbering or not (found := identify(Group(table))):
         return VerifiedGroup(table, namer=namer)
-    return catalogue_group(*found[0], namer and renumbered(namer, found[1]))
+    return catalogue_group(*found[0], renumbered(namer, found[1]))

@@ -1,7 +1,9 @@
 """The catalogue's reader.
 
 catalogue.zip has one member per order and one line per group. A solvable group's line is its tower (see
-`algebra.polycyclic`), with `|` between the levels. Any other's is its relators, with capitals for inverses.
+`algebra.presentations.polycyclic`), with `|` between the levels. Any other's is its relators, with capitals for
+inverses. An order with very many groups also has a member such as `256.fingerprints`, with two
+bytes for each group.
 The presentations are those of SmallGrp, by Besche, Eick and O'Brien: see LICENSE beside this file.
 """
 
@@ -21,6 +23,9 @@ from algebra.presentations.presentation import Presentation
 from algebra.smallgroups import LARGEST_ORDER
 
 GroupId = tuple[int, int]
+
+ARCHIVE = Path(__file__).with_name("catalogue.zip")
+FINGERPRINTED_ORDERS = (128, 192, 256)  # those with over a thousand groups, too many to try one by one
 
 # The 28 groups of Stefanou (2026).
 PANEL: tuple[GroupId, ...] = (
@@ -44,8 +49,16 @@ def _lines(order: int) -> list[str]:
             f"the catalogue ends at order {LARGEST_ORDER}; give a group of order {order} by name, "
             "presentation, permutations or table"
         )
-    with ZipFile(Path(__file__).with_name("catalogue.zip")) as archive:
+    with ZipFile(ARCHIVE) as archive:
         return archive.read(str(order)).decode().split("\n")
+
+
+def stored_fingerprints(order: int) -> Integers | None:
+    """[index - 1]: the group's `identify.fingerprint`. None if this order has none stored."""
+    if order not in FINGERPRINTED_ORDERS:
+        return None
+    with ZipFile(ARCHIVE) as archive:
+        return np.frombuffer(archive.read(f"{order}.fingerprints"), dtype="<u2")
 
 
 def group_count(order: int) -> int:

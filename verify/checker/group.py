@@ -29,7 +29,7 @@ class StatedGroup:
     def __init__(self, name: str, stated: Record) -> None:
         self._name = name
         with reading(f"{name}.relators"):
-            self._numbers = {generator: number for number, generator in enumerate(stated["generators"])}
+            self._generators = stated["generators"]
             self.presentation = Presentation(tuple(stated["generators"]), self.words(stated["relators"]))
         with reading(f"{name}.id"):
             if stated["id"] is not None:
@@ -84,7 +84,7 @@ class StatedGroup:
         }
 
     def words(self, texts: list[str]) -> tuple[Word, ...]:
-        words = parse_relations(",".join(texts), self._numbers)
+        words = parse_relations(",".join(texts), self._generators)
         if len(words) != len(texts) or not isinstance(texts, list):
             raise ValueError
         return tuple(words)
