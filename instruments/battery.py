@@ -1,6 +1,6 @@
 """The register of instruments, and the calls that run them together so that they share their forward passes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
@@ -9,8 +9,10 @@ from instruments import explain
 from instruments.accuracy import accuracy
 from instruments.core.instrument import Declaration, Instrument
 from instruments.core.measures import Measure
+from instruments.core.meter import Progress
 from instruments.core.readings import ROW_KEYS, Readings, combine
 from instruments.core.subject import Subject
+from instruments.costs import plan
 from instruments.embedding.ablation import block_ablation
 from instruments.embedding.dimension import dimension
 from instruments.embedding.power_maps import power_maps
@@ -35,9 +37,6 @@ from instruments.published.used_set import block_excess, used_set, used_set_audi
 if TYPE_CHECKING:
     from model.protocol import Model
     from model.training.split import Split
-
-# Called with the share of the work that is done, from 0 to 1, and the name of the instrument that is running.
-Progress = Callable[[float, str], None]
 
 # The instruments that need nothing but one network, in running order.
 INSTRUMENTS: dict[str, Instrument] = {
@@ -130,11 +129,12 @@ def read(subject: Subject, names: Iterable[str], progress: Progress | None = Non
     if unknown := chosen - INSTRUMENTS.keys():
         raise _unknown("instrument", min(unknown), INSTRUMENTS)
     tools = [tool for tool in INSTRUMENTS.values() if tool.name in chosen]
-    readings = {}
-    for number, tool in enumerate(tools, start=1):
-        readings[tool.name] = tool.on(subject)
-        if progress:
-            progress(number / len(tools), tool.name)
+    if progress is None:
+        return {tool.name: tool.on(subject) for tool in tools}
+    readings, expected = {}, plan(subject, tools)
+    for tool in tools:
+        with subject.meter.following(tool.name, expected, progress):
+            readings[tool.name] = tool.on(subject)
     return readings
 
 

@@ -16,6 +16,8 @@ DRAWS = 16  # random subspaces behind each control
 # of the shuffled pairs, at least this long, and the runs cover the pairs evenly. The mean is unchanged.
 RUN_PAIRS = 128
 
+DIVERGENCE_PAIRS = 4096  # whose logits are held at once
+
 NECESSARY_EXCESS = 0.05  # a block is necessary if its ablation excess is above this
 SUFFICIENT_RETENTION = 0.9  # a set of blocks suffices if it keeps this share of the accuracy
 
@@ -30,7 +32,7 @@ class Part(NamedTuple):
 class Controls(NamedTuple):
     """The outcomes of all draws, side by side."""
 
-    places: Integers  # [trial]: positions in `subject.scored`
+    places: Integers  # [trial]: positions in `subject.edit_pairs`
     predictions: Integers  # [part, trial]
     scales: Floats  # [part]: the mean factor λ that gave a random component the part's norm
 
@@ -42,29 +44,38 @@ def run_controls(
 
     With `centred`, U is drawn among the functions with mean zero. Parts of one rank share their draws.
     """
-    rng, total = subject.rng(purpose), len(subject.scored)
+    rng, total = subject.rng(purpose), len(subject.edit_pairs)
     run_length = min(total, max(RUN_PAIRS, -(-total // DRAWS)))
-    part_ranks = {part.rank for part in parts}
-    runs, predictions, scales = [], [], []
+    part_ranks, part_norms = np.array([part.rank for part in parts]), np.array([part.norm for part in parts])
+    with_rank = {rank: np.flatnonzero(part_ranks == rank) for rank in np.unique(part_ranks)}
+    places = np.array([(draw * total // DRAWS + np.arange(run_length)) % total for draw in range(DRAWS)])
+    predictions, scales = np.empty((len(parts), DRAWS, run_length), dtype=np.int64), np.empty((len(parts), DRAWS))
     for draw in range(DRAWS):
-        basis = random_basis(rng, subject.group.order, max(part_ranks), centred)
-        components = {rank: project(basis[:, :rank], subject.embedding) for rank in part_ranks}
-        norms = {rank: np.linalg.norm(component) or 1.0 for rank, component in components.items()}
-        scales.append([part.norm / norms[part.rank] for part in parts])
-        runs.append((draw * total // DRAWS + np.arange(run_length)) % total)
-        edits = (base + sign * scale * components[part.rank] for part, scale in zip(parts, scales[-1], strict=True))
-        predictions.append(subject.predict(edits, subject.scored[runs[-1]]))
-    return Controls(np.concatenate(runs), np.hstack(predictions), np.mean(scales, axis=0))
+        basis = random_basis(rng, subject.group.order, part_ranks.max(), centred)
+        lines = []
+        for rank, alike in with_rank.items():
+            component = project(basis[:, :rank], subject.embedding)
+            scales[alike, draw] = part_norms[alike] / (np.linalg.norm(component) or 1.0)
+            lines.append((sign * component, scales[alike, draw]))
+        found = subject.passes.predict_along(base, lines, subject.edit_pairs[places[draw]])
+        for alike, line_predictions in zip(with_rank.values(), found, strict=True):
+            predictions[alike, draw] = line_predictions
+    return Controls(places.ravel(), predictions.reshape(len(parts), -1), scales.mean(1))
 
 
 def correct(subject: Subject, predictions: Integers, places: Integers | slice = slice(None)) -> Mask:
-    """Which predictions, made at these places among the scored pairs, are right."""
-    return predictions == subject.products[subject.scored[places]]
+    """Which predictions, made at these places among the edit pairs, are right."""
+    return predictions == subject.products[subject.edit_pairs[places]]
+
+
+def intact_right(subject: Subject) -> Mask:
+    """Which edit pairs the intact network gets right."""
+    return subject.right[: len(subject.edit_pairs)]
 
 
 def damage(subject: Subject, predictions: Integers, places: Integers | slice = slice(None)) -> Floats:
     """[edit]: the share of pairs that were right before the edit and are wrong after it."""
-    return (subject.right[places] & ~correct(subject, predictions, places)).mean(1)
+    return (intact_right(subject)[places] & ~correct(subject, predictions, places)).mean(1)
 
 
 def restricted(subject: Subject, blocks: Iterable[int]) -> Floats:
@@ -74,9 +85,8 @@ def restricted(subject: Subject, blocks: Iterable[int]) -> Floats:
 
 def retentions(subject: Subject, embeddings: Iterable[Floats], pairs: Integers) -> Floats:
     """[embedding]: its accuracy on the pairs, over that of the network's own."""
-    predictions = subject.predict(chain([subject.embedding], embeddings), pairs)
-    intact, *edited = (predictions == subject.products[pairs]).sum(1)
-    return np.array(edited) / max(intact, 1)
+    edited = (subject.predict(embeddings, pairs) == subject.products[pairs]).sum(1)
+    return edited / max(subject.right_on(pairs).sum(), 1)
 
 
 def margins_lost(subject: Subject, embeddings: Iterable[Floats], pairs: Integers) -> Floats:
@@ -93,14 +103,14 @@ def divergence(subject: Subject, embedding: Floats) -> dict[str, float]:
     """Mean KL(intact ‖ edited) in nats, and the share of pairs on which the two predict alike."""
     from scipy.special import log_softmax
 
-    def compare(edited: Singles, pairs: Integers) -> Floats:
-        intact = subject.read_logits([subject.embedding], pairs, lambda logits, _: logits)
-        log_p = log_softmax(intact.astype(float), axis=-1)
-        log_q = log_softmax(edited.astype(float), axis=-1)
-        return np.vstack([(np.exp(log_p) * (log_p - log_q)).sum(-1), log_p.argmax(-1) == log_q.argmax(-1)])
-
-    kl, agreement = subject.read_logits([embedding], subject.scored, compare).mean(1)
-    return {"kl": kl, "agreement": agreement}
+    pairs = subject.edit_pairs
+    kl, agreeing = 0.0, 0
+    for piece in np.array_split(pairs, -(-len(pairs) // DIVERGENCE_PAIRS)):
+        logits = subject.read_logits([subject.embedding, embedding], piece, lambda logits, _: logits)
+        log_p, log_q = log_softmax(logits.astype(float), axis=-1)
+        kl += (np.exp(log_p) * (log_p - log_q)).sum()
+        agreeing += (log_p.argmax(-1) == log_q.argmax(-1)).sum()
+    return {"kl": kl / len(pairs), "agreement": agreeing / len(pairs)}
 
 
 def cannot_multiply(subject: Subject) -> str | None:

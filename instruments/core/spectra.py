@@ -85,3 +85,8 @@ def ratio(part: Floats, whole: Floats, floor: float = 0.0) -> Floats:
 def total_variation(energies: Floats, block_ranks: NDArray[np.number]) -> float:
     """The distance, from 0 to 1, between the blocks' shares of the energy and their shares of the rank."""
     return float(np.abs(energies / energies.sum() - block_ranks / block_ranks.sum()).sum() / 2)
+
+
+def sum_of_squares(array: NDArray[np.floating]) -> float:
+    """Rows are summed in the array's own precision, and their totals in float64."""
+    return float(np.einsum("...i,...i->...", array, array).sum(dtype=float))

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from algebra.verified import InputError, VerifiedGroup
 from instruments import MAX_ORDER
+from instruments.core.meter import Meter
+from instruments.core.size import EDIT_PAIRS
 from instruments.core.spectra import Floats, Integers, Mask
 
 if TYPE_CHECKING:
@@ -42,7 +44,9 @@ class Subject:
         seed: int = 0,
         final: "Subject | None" = None,
     ) -> None:
-        from instruments.core.passes import Passes  # torch is loaded only once there is a network to run
+        # These load torch, which is not wanted until there is a network to run.
+        from instruments.core.passes import Passes
+        from instruments.core.sites import Sites
 
         if group.order > MAX_ORDER:
             raise InputError(f"the instruments read groups of order up to {MAX_ORDER}, not {group.order}")
@@ -51,13 +55,17 @@ class Subject:
         self.network, self.group, self.split, self.seed, self.final = network, group, split, seed, final
         self.products = group.table.ravel().astype(np.int64)  # [pair]
         self.all_pairs = np.arange(group.order**2)
-        self.passes = Passes(network, group)
+        self.meter = Meter()
+        self.passes = Passes(network, group, self.meter)
+        self._sites = Sites(self.passes)
         self.embedding: Floats = self.passes.embedding  # [element, feature]
         self.widths: dict[Site, int] = self.passes.widths  # channels at each site; 0 where it is not exposed
         scored = self.all_pairs if split is None else split.clean
         if len(scored) < 2:
             raise InputError(f"the split leaves {len(scored)} clean test pairs, too few to score on")
         self.scored = self.rng("scored").permutation(scored)  # shuffled, so any run of them is a fair sample
+        # What edits of the embedding are scored on. There are hundreds of edits, so a large table is sampled.
+        self.edit_pairs = self.scored[:EDIT_PAIRS] if split is None else self.scored
         self.results: dict[Any, Any] = {}  # what the instruments have computed so far
 
     def __repr__(self) -> str:
@@ -90,7 +98,14 @@ class Subject:
     @cached_property
     def right(self) -> Mask:
         """Which scored pairs the intact network gets right."""
-        return self.predict([self.embedding], self.scored)[0] == self.products[self.scored]
+        return self.right_on(self.scored)
+
+    def right_on(self, pairs: Integers) -> Mask:
+        """Which of these pairs the intact network gets right."""
+        is_right = np.zeros(len(self.all_pairs), dtype=bool)
+        for piece, logits in self.logits(np.sort(pairs)):
+            is_right[piece] = logits.argmax(-1) == self.products[piece]
+        return is_right[pairs]
 
     def predict(self, embeddings: Iterable[NDArray[Any]], pairs: Integers) -> Integers:
         """[embedding, pair]: the top-scoring element, with each embedding in place of the network's."""
@@ -104,13 +119,28 @@ class Subject:
 
     def logits(self, pairs: Integers) -> Iterator[tuple[Integers, Singles]]:
         """The pairs in successive pieces, each with its logits [pair, output], centred over the outputs."""
-        return self.passes.logits(pairs)
+        return self._sites.logits(pairs)
 
-    def tables(self, site: Site) -> Iterator[Floats]:
+    def tables(self, site: Site, compact: bool = False) -> Iterator[Floats]:
         """A site's activations on all pairs, as successive chunks [channel, a, b].
 
-        Logits are centred over the outputs, since a shift of them all means nothing.
+        Logits are centred over the outputs, since a shift of them all means nothing. With `compact`, the channels
+        may be replaced by fewer orthonormal combinations of them, which changes no sum of squares over channels.
         """
-        n = self.group.order
-        for chunk in self.passes.chunks(site):
-            yield chunk.astype(np.float64).reshape(-1, n, n)
+        for table in self.single_tables(site, compact):
+            yield table.astype(np.float64)
+
+    def single_tables(self, site: Site, compact: bool = False) -> Iterator[Singles]:
+        """The same chunks in float32. These are not copies, and must not be written to."""
+        for chunk in self._sites.chunks(site, compact):
+            yield chunk.reshape(-1, *self.group.table.shape)
+
+    def compact_width(self, site: Site) -> int:
+        """How many compact channels a site has. If it is not fewer than its own, they are its own."""
+        basis = self._sites.bases.get(site)
+        return self.widths[site] if basis is None else basis.shape[1]
+
+    def in_channels(self, site: Site, compact: NDArray[Any]) -> NDArray[Any]:
+        """From values along the last axis for a site's compact channels, those for its own."""
+        basis = self._sites.bases.get(site)
+        return compact if basis is None else np.tensordot(compact, basis, (-1, 1))

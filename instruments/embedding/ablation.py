@@ -29,7 +29,7 @@ def deletions(subject: Subject) -> Iterator[Floats]:
 @shared
 def deletion_damage(subject: Subject) -> Floats:
     """[non-trivial block]: the share of pairs that its deletion turns from right to wrong."""
-    return damage(subject, subject.predict(deletions(subject), subject.scored))
+    return damage(subject, subject.predict(deletions(subject), subject.edit_pairs))
 
 
 def control_scales(subject: Subject) -> Floats:
@@ -103,9 +103,9 @@ def control_scales(subject: Subject) -> Floats:
 def block_ablation(subject: Subject) -> Readings:
     """What is lost when a block is deleted from the embedding, beyond what a weaker embedding would lose?"""
     scales, mean = control_scales(subject), restricted(subject, [0])
-    weakened = (mean + scale * subject.centred_embedding for scale in scales)
+    (weakened,) = subject.passes.predict_along(mean, [(subject.centred_embedding, scales)], subject.edit_pairs)
     own_damage = deletion_damage.on(subject)
-    control_damage = damage(subject, subject.predict(weakened, subject.scored))
+    control_damage = damage(subject, weakened)
     columns = {
         "ablation_damage": own_damage,
         "ablation_control_damage": control_damage,
@@ -116,7 +116,7 @@ def block_ablation(subject: Subject) -> Readings:
     if no_skill := cannot_multiply(subject):
         readings.decline(no_skill, "ablation_margin_lost")
     else:
-        columns["ablation_margin_lost"] = margins_lost(subject, deletions(subject), subject.scored[:MARGIN_PAIRS])
+        columns["ablation_margin_lost"] = margins_lost(subject, deletions(subject), subject.edit_pairs[:MARGIN_PAIRS])
 
     columns = {name: np.append(np.nan, column) for name, column in columns.items()}  # block 0 is never deleted
     readings.blocks = rows("block", **columns)

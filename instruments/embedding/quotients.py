@@ -95,13 +95,13 @@ def quotient_tests(subject: Subject) -> QuotientTests:
     parts = [Part(order, norm) for order, norm in zip(tests.orders, norms, strict=True)]
 
     def coset_accuracy(predictions: Integers, places: Integers) -> Floats:
-        labels = subject.products[subject.scored[places]]
+        labels = subject.products[subject.edit_pairs[places]]
         return _by_sample(np.take_along_axis(cosets, predictions, 1) == cosets[:, labels], places)
 
-    scores, everywhere = tests.scores, np.arange(len(subject.scored))
+    scores, everywhere = tests.scores, np.arange(len(subject.edit_pairs))
     for name, base, sign in (("restricted", np.zeros_like(embedding), 1), ("ablated", embedding, -1)):
         edits = (base + sign * cell_means(coset_of, embedding) for coset_of in cosets)
-        predictions = subject.predict(edits, subject.scored)
+        predictions = subject.predict(edits, subject.edit_pairs)
         controls = run_controls(subject, f"quotient {name}", parts, base, sign)
         scores[f"accuracy_{name}"] = coset_accuracy(predictions, everywhere)
         scores[f"control_{name}"] = coset_accuracy(controls.predictions, controls.places)

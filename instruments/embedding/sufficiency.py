@@ -7,6 +7,7 @@ from instruments.core.controls import (
     Part,
     correct,
     divergence,
+    intact_right,
     require_skill,
     restricted,
     retentions,
@@ -67,7 +68,7 @@ def retention(subject: Subject) -> Readings:
     require_skill(subject)
     ranked, occupied = blocks_by_energy(subject), occupied_blocks.on(subject)
     sets = [ranked[:count] for count in range(len(ranked) + 1)]
-    kept = retentions(subject, (restricted(subject, [0, *blocks]) for blocks in sets), subject.scored)
+    kept = retentions(subject, (restricted(subject, [0, *blocks]) for blocks in sets), subject.edit_pairs)
     shares = block_shares.on(subject).mean(0)
     curve = [
         row(**describe_set(subject.group, blocks), embedding_energy=shares[blocks].sum(), retention=value)
@@ -81,7 +82,7 @@ def retention(subject: Subject) -> Readings:
     return Readings(retention_curve=curve).record(
         "occupied_",
         retention=kept[len(occupied)],
-        retention_random=control_accuracy / subject.right.mean(),
+        retention_random=control_accuracy / intact_right(subject).mean(),
         **divergence(subject, mean + component),
     )
 
@@ -117,9 +118,9 @@ def minimal_set(subject: Subject) -> Readings:
     """
     require_skill(subject)
     if subject.split is None:
-        search, scored = np.array_split(subject.scored, 2)
+        search, scored = np.array_split(subject.edit_pairs, 2)
     else:
-        search, scored = subject.rng("search").permutation(subject.split.train), subject.scored
+        search, scored = subject.rng("search").permutation(subject.split.train), subject.edit_pairs
     search = search[:SEARCH_PAIRS]
 
     blocks = occupied_blocks.on(subject)

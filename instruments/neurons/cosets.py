@@ -147,7 +147,7 @@ def coset_concentration(subject: Subject) -> Readings:
 
     columns = {"coset_concentration": best_score(own)}
     for name, null in _NULLS.items():
-        columns[name] = best_score(concentrations(parts, null.on(subject)))
+        columns[name] = best_score(concentrations(parts, null(subject)))
 
     best_left, best_right = np.where(large_enough, own, -np.inf).argmax(0)
     stronger = [parts[number] for number in np.where(energies[0] >= energies[1], best_left, best_right)]

@@ -5,6 +5,7 @@ import numpy as np
 from instruments.core.instrument import Undefined, shared
 from instruments.core.spectra import ENERGY_FLOOR, Floats, block_energies
 from instruments.core.subject import Subject
+from instruments.core.sums import operand_means
 
 LIVE_ENERGY = 0.01  # of the mean neuron's; weight decay leaves the others as noise
 TURNS = 7  # random frames, shared out among the neurons
@@ -13,8 +14,7 @@ TURNS = 7  # random frames, shared out among the neurons
 @shared
 def operand_functions(subject: Subject) -> Floats:
     """[element, side, neuron]: the centred mean of the pre-activation over the other operand."""
-    means = [np.array([table.mean(2), table.mean(1)]) for table in subject.tables("pre")]
-    functions = np.concatenate(means, axis=1).transpose(2, 0, 1)
+    functions = operand_means(subject)
     centred = functions - functions.mean(0)
     if (centred**2).sum() <= ENERGY_FLOOR * (functions**2).sum():
         raise Undefined("no neuron depends on either operand alone")
@@ -33,13 +33,11 @@ def spectrum(subject: Subject, functions: Floats) -> Floats:
     return block_energies(subject.group, functions.reshape(len(functions), -1)).reshape(-1, *functions.shape[1:])
 
 
-@shared
 def shuffled_functions(subject: Subject) -> Floats:
     """The null of no structure: each neuron's values, on elements shuffled anew for each."""
     return subject.rng("shuffled functions").permuted(operand_functions.on(subject), axis=0)
 
 
-@shared
 def rotated_functions(subject: Subject) -> Floats:
     """The null of the blocks alone: random functions with each neuron's own energy in every block."""
     group, functions = subject.group, operand_functions.on(subject)
@@ -49,7 +47,6 @@ def rotated_functions(subject: Subject) -> Floats:
     return np.tensordot(group.basis, coefficients, 1)
 
 
-@shared
 def turned_functions(subject: Subject) -> Floats:
     """The null of the irrep account: each Fourier matrix F becomes U F V, so it keeps its rank but not its frame.
 

@@ -90,14 +90,14 @@ def neuron_purity(subject: Subject) -> Readings:
     functions, weights = operand_functions.on(subject), neuron_energies(subject)
     occupied = occupied_blocks.on(subject)
     energies = spectrum(subject, functions).sum(1)  # [block, neuron]
-    shuffled_energies = spectrum(subject, shuffled_functions.on(subject)).sum(1)
+    shuffled_energies = spectrum(subject, shuffled_functions(subject)).sum(1)
     blocks, totals = energies.argmax(0), energies.sum(0)
     columns = {
         "key_share": ratio(energies[occupied].sum(0), totals),
         "purity": ratio(energies.max(0), totals),
         "purity_null": ratio(shuffled_energies.max(0), totals),
         "rank_one": rank_one_share(subject, functions, blocks),
-        "rank_one_null": rank_one_share(subject, rotated_functions.on(subject), blocks),
+        "rank_one_null": rank_one_share(subject, rotated_functions(subject), blocks),
     }
     readings = Readings(neurons=rows("neuron", energy=weights, block=blocks, **columns))
     readings.record(

@@ -110,7 +110,7 @@ def readout(subject: Subject, blocks: Sequence[int] | None = None) -> Readings:
     if subject.split is None:
         readings.decline(NO_SPLIT, *(f"{prefix}{fit}_heldout" for prefix in block_sets for fit in FITS))
     else:
-        record_fits(profile(subject, subject.scored), "_heldout")
+        record_fits(profile(subject, subject.split.clean), "_heldout")
 
     real_parts, _ = character_parts(group)
     cosines = real_parts @ whole.means[0] / np.sqrt(whole.energy)

@@ -74,7 +74,7 @@ def _columns() -> dict[str, str]:
     for place, (label, _) in PLACES.items():
         columns[f"product_energy_{place}"] = f"The share of the energy {label} that has both operands in the block."
         columns[f"product_share_{place}"] = f"The block's product share {label}."
-        columns[f"product_share_{place}_heldout"] = f"The block's held-out product share {label}."
+        columns[f"product_share_{place}_heldout"] = f"The block's held-out share {label}, unless it is nearly empty."
     return columns
 
 
@@ -121,7 +121,9 @@ def product_share(subject: Subject, blocks: Sequence[int] | None = None) -> Read
             readings.decline(NO_SPLIT, held_out)
         else:
             numerators[held_out] = sums.held_out
-            columns[held_out] = ratio(sums.held_out, energy, ENERGY_FLOOR)
+            # The other blocks' terms add noise to this estimate, which drowns a block that holds little.
+            is_clear = energy > sums.chance
+            columns[held_out] = np.where(is_clear, ratio(sums.held_out, energy, ENERGY_FLOOR), np.nan)
 
         pooled_energy = energy[pool].sum()
         readings.record(**{energy_name: pooled_energy})

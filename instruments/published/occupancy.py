@@ -5,7 +5,7 @@ import numpy as np
 from instruments.core.instrument import Undefined, instrument
 from instruments.core.measures import PUBLISHED, Measure
 from instruments.core.readings import Readings
-from instruments.core.spectra import ranks, ratio, sum_by_block, total_variation
+from instruments.core.spectra import Floats, ranks, ratio, sum_by_block, total_variation
 from instruments.core.subject import Subject
 from instruments.occupancy import IGNORES_OPERAND, depends_on_operand, operand_energies
 
@@ -38,6 +38,19 @@ def published_occupancy(subject: Subject) -> Readings:
     return readings
 
 
+def column_energies(subject: Subject) -> Floats:
+    """[neuron, column]: each neuron's energy, as a function of the left operand, along each column of the basis."""
+    basis = subject.group.basis.astype(np.float32)
+    spectra = (basis.T @ table for table in subject.single_tables("pre", compact=True))  # [channel, column, b]
+    if subject.compact_width("pre") == subject.widths["pre"]:
+        return np.vstack([(spectrum**2).sum(-1, dtype=float) for spectrum in spectra])
+    # A neuron is a combination of the compact channels, so its energy is a quadratic form in their inner products.
+    whole = np.concatenate(list(spectra))
+    weights = subject.in_channels("pre", np.eye(len(whole)))  # [channel, neuron]
+    by_column = (whole[:, column].astype(float) for column in range(len(basis)))
+    return np.array([(lines @ lines.T @ weights * weights).sum(0) for lines in by_column]).T.clip(0)
+
+
 @instrument(
     Measure(
         "published.top_block_share",
@@ -51,7 +64,7 @@ def published_occupancy(subject: Subject) -> Readings:
 def top_block_share(subject: Subject) -> Readings:
     """How much of each neuron lies in its strongest block?"""
     group = subject.group
-    by_column = np.vstack([((group.basis.T @ table) ** 2).sum(-1) for table in subject.tables("pre")])
+    by_column = column_energies(subject)
     if not by_column.any():
         raise Undefined("every pre-activation is zero")
     energies = sum_by_block(group, by_column, axis=1)  # [neuron, block]

@@ -5,9 +5,10 @@ fold by fold. For the models that are functions of ab, those follow from sums by
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from algebra.verified import Block, VerifiedGroup
 from instruments.core.instrument import Undefined, instrument
@@ -17,6 +18,7 @@ from instruments.core.spectra import (
     ENERGY_FLOOR,
     Floats,
     Integers,
+    Mask,
     block_basis,
     product_summer,
     sum_by_block,
@@ -27,6 +29,7 @@ from instruments.core.subject import Singles, Site, Subject
 FOLDS = 5
 BILINEAR_WORK = 3e10  # pairs × columns²: admits every irrep of S5, and none above degree 3 at order 720
 MAX_NUMBERS = 2**28  # pairs × neurons
+MOMENT_NUMBERS = 2**22  # pairs × neurons whose bilinear moments are taken at once
 RIDGE = 1e-9  # on orthonormal columns: picks the least-norm fit where a fold leaves them dependent
 
 # A block is credited if its product model has the lower BIC of the two, and an R² that meets all three of these.
@@ -118,15 +121,43 @@ def bilinear_rank(block: Block) -> int:
     return 1 + block.rank * block.degree**2
 
 
-def bilinear_design(group: VerifiedGroup, block: Block, pairs: Integers) -> Floats:
-    """[pair, column]: an intercept and the products of an entry of ρ(a) with one of ρ(b), orthonormal."""
-    n = group.order
-    entries = block.basis
-    if block.indicator == 0:
-        # An entry has the squared norm n / degree. The √2 is for the real and imaginary parts of a product of two.
-        entries = block.irrep.matrices.reshape(n, -1) * np.sqrt(block.degree * 2**0.5 / n)
+def matrix_entries(block: Block) -> NDArray[Any]:
+    """[element, entry]: those of ρ, real or complex, scaled so that `bilinear_design` is orthonormal."""
+    if block.indicator != 0:
+        return block.basis
+    n = len(block.basis)
+    # An entry has the squared norm n / degree. The √2 is for the real and imaginary parts of a product of two.
+    return block.irrep.matrices.reshape(n, -1) * np.sqrt(block.degree * 2**0.5 / n)
+
+
+def bilinear_design(block: Block, pairs: Integers) -> Floats:
+    """[pair, column]: an intercept, and the products of an entry of ρ(a) with one of ρ(b)."""
+    entries = matrix_entries(block)
+    n = len(entries)
     terms = (entries[pairs // n, :, None] * entries[pairs % n, None, :]).reshape(len(pairs), -1)
     return np.hstack([np.full((len(pairs), 1), 1 / n), terms.view(np.float64)])
+
+
+def bilinear_moments(blocks: Sequence[Block], target: Singles, in_fold: Mask) -> list[Floats]:
+    """For each block, [column, neuron]: one fold's inner products of `bilinear_design` with the target.
+
+    The target is [a, b, neuron] and the fold is [a, b]. Summing over b first, and then over a, spares the design.
+    """
+    n, _, neurons = target.shape
+    entries = [matrix_entries(block) for block in blocks]
+    of_b = np.hstack([np.full((n, 1), 1 / n), *(np.ascontiguousarray(each).view(np.float64) for each in entries)])
+    over_b = np.array([of_b[bs].T @ target[a, bs] for a, bs in enumerate(in_fold)])  # [a, entry of ρ(b), neuron]
+    intercept, start, moments = over_b[:, :1].sum(0), 1, []
+    for of_a, block in zip(entries, blocks, strict=True):
+        mine = over_b[:, start : start + block.rank]
+        start += block.rank
+        if block.indicator == 0:  # real and imaginary parts alternate, there and in the design
+            sums = np.tensordot(of_a, mine[:, 0::2] + 1j * mine[:, 1::2], (0, 0))
+            sums = np.stack([sums.real, sums.imag], axis=2)
+        else:
+            sums = np.tensordot(of_a, mine, (0, 0))
+        moments.append(np.vstack([intercept, sums.reshape(-1, neurons)]))
+    return moments
 
 
 def judge(product: Fit, bilinear: Fit | None, ceiling_r2: float, total: float, pairs: int, neurons: int) -> Row:
@@ -154,16 +185,17 @@ def bilinear_fits(
     group: VerifiedGroup, blocks: Sequence[Block], target: Singles, folds: Sequence[Integers]
 ) -> dict[int, Fit]:
     """By block, for those whose bilinear model is small enough to fit."""
-    affordable = [block for block in blocks if group.order**2 * bilinear_rank(block) ** 2 <= BILINEAR_WORK]
-    grams: dict[int, list[Floats]] = {block.index: [] for block in affordable}
-    moments: dict[int, list[Floats]] = {block.index: [] for block in affordable}
-    for fold in folds:
-        observed = target[fold].astype(np.float64)
-        for block in affordable:
-            design = bilinear_design(group, block, fold)
-            grams[block.index].append(design.T @ design)
-            moments[block.index].append(design.T @ observed)
-    return {index: fit(grams[index], np.array(moments[index])) for index in grams}
+    n = group.order
+    affordable = [block for block in blocks if n**2 * bilinear_rank(block) ** 2 <= BILINEAR_WORK]
+    masks = [np.isin(np.arange(n * n), fold).reshape(n, n) for fold in folds]
+    some_neurons = np.array_split(target.reshape(n, n, -1), -(-target.size // MOMENT_NUMBERS), axis=-1)
+    found = [[bilinear_moments(affordable, some, mask) for mask in masks] for some in some_neurons]
+    fits = {}
+    for place, block in enumerate(affordable):
+        designs = (bilinear_design(block, fold) for fold in folds)
+        moments = np.concatenate([[by_block[place] for by_block in by_fold] for by_fold in found], axis=-1)
+        fits[block.index] = fit([design.T @ design for design in designs], moments)
+    return fits
 
 
 def judge_blocks(subject: Subject, site: Site) -> tuple[dict[int, Row], int]:
@@ -178,9 +210,10 @@ def judge_blocks(subject: Subject, site: Site) -> tuple[dict[int, Row], int]:
     summer = product_summer(group, folds)
     counts = summer.sum(1).reshape(FOLDS, n)
     # Every model has an intercept, so centring the target changes no residual.
-    target = np.empty((n * n, width), np.float32)  # [pair, neuron]
+    # Every fit sums its squares over the neurons, so their compact channels serve as well.
+    target = np.empty((n * n, subject.compact_width(site)), np.float32)  # [pair, channel]
     sums, left_energy, done = [], np.zeros(n), 0
-    for table in subject.tables(site):
+    for table in subject.tables(site, compact=True):
         left_energy += ((group.basis.T @ table) ** 2).sum((0, 2))
         table -= table.mean((1, 2), keepdims=True)
         sums.append(sum_by_product(summer, table))

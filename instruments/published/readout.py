@@ -70,8 +70,8 @@ def published_readout(subject: Subject) -> Readings:
     """How much of the logits do the real parts of characters explain, and how much more do matrix entries?"""
     group, pairs = subject.group, subject.rng("readout").permutation(len(subject.all_pairs))
     fitting_pairs, scoring_pairs = np.split(pairs, [round(FITTED_SHARE * len(pairs))])
-    fitted = profile(subject, fitting_pairs, rotations=False)
-    scored = profile(subject, scoring_pairs, rotations=False)
+    fitted = profile(subject, np.sort(fitting_pairs), rotations=False)
+    scored = profile(subject, np.sort(scoring_pairs), rotations=False)
 
     def explained(features: Floats) -> Floats:
         """[feature]: the R² that each orthonormal function of the word adds on the scoring pairs."""

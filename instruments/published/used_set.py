@@ -96,7 +96,7 @@ def used_set_audit(subject: Subject, blocks: Sequence[int], excess: ArrayLike) -
     if not subject.right.any():
         return readings.decline("the intact network gets no pair right", *_RETENTIONS, *_VERDICTS)
 
-    deleted, averaged = retentions(subject, [without_mean, with_mean], subject.scored)
+    deleted, averaged = retentions(subject, [without_mean, with_mean], subject.edit_pairs)
     readings.record(PUBLISHED, retention_delete=deleted, retention_average=averaged)
     if size["rank"] >= NEARLY_ALL * subject.group.order:
         readings.decline("the used set spans nearly all functions", *_VERDICTS)

@@ -34,7 +34,7 @@ def pair_stage(tables: Tables, activation: str, pairs: Tensor | None = None) -> 
     return Activations(pre, post, mlp_logits, mlp_logits + direct if direct.numel() else mlp_logits)
 
 
-def _attention(tables: Tables, a: Tensor, b: Tensor) -> Tensor:
+def attention(tables: Tables, a: Tensor, b: Tensor) -> Tensor:
     """The weight that each head gives each operand: [head, side, pair]."""
     if tables.scores is None:
         return tables.values.new_ones(*tables.values.shape[:-2], len(a))
@@ -47,7 +47,7 @@ def _mix_all(tables: Tables) -> Tensor:
     """On the whole table the weighted sum is a matrix product per row and per column."""
     order = tables.values.shape[-2]
     pairs = torch.arange(order * order, device=tables.values.device)
-    on_a, on_b = _attention(tables, pairs // order, pairs % order).unflatten(-1, (order, order)).unbind(-3)
+    on_a, on_b = attention(tables, pairs // order, pairs % order).unflatten(-1, (order, order)).unbind(-3)
     left, right = tables.values.unbind(-3)
     mixed = torch.einsum("...hab,...hak->...abk", on_a, left)
     return (mixed + torch.einsum("...hab,...hbk->...abk", on_b, right)).flatten(-3, -2)
@@ -57,7 +57,7 @@ def _mix_listed(tables: Tables, pairs: Tensor) -> Tensor:
     """On a list of pairs it is a weighted look-up, which never copies out the rows that it sums."""
     *batch, heads, _, order, channels = tables.values.shape
     a, b = pairs // order, pairs % order
-    weights = _attention(tables, a, b).reshape(-1, heads, 2, len(pairs))
+    weights = attention(tables, a, b).reshape(-1, heads, 2, len(pairs))
     first_rows = order * torch.arange(weights.shape[:-1].numel(), device=pairs.device)
     rows = first_rows.view(-1, heads, 2, 1) + torch.stack([a, b])
     rows, weights = (x.permute(0, 3, 1, 2).reshape(-1, 2 * heads) for x in (rows, weights))

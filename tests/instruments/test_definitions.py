@@ -9,7 +9,7 @@ import torch
 from scipy.special import log_softmax
 
 from instruments import battery
-from instruments.core import passes
+from instruments.core import passes, sites
 from instruments.core.subject import Subject
 from instruments.embedding.ablation import block_ablation
 from instruments.embedding.dimension import dimension
@@ -237,6 +237,7 @@ def test_the_mean_over_translates_is_what_block_energies_imply(x):
 
 def test_working_in_small_pieces_changes_nothing(x, monkeypatch):
     whole = battery.measure(x.network, x.group).values
-    for name, size in (("STORED_NUMBERS", 20 * x.n**2), ("CHUNK_NUMBERS", 7 * x.n**2), ("PASS_PAIRS", 250)):
-        monkeypatch.setattr(passes, name, size)
+    monkeypatch.setattr(sites, "STORED_NUMBERS", 20 * x.n**2)
+    monkeypatch.setattr(sites, "CHUNK_NUMBERS", 7 * x.n**2)
+    monkeypatch.setattr(passes, "PASS_NUMBERS", 20_000)
     assert battery.measure(x.network, x.group).values == pytest.approx(whole, rel=1e-3, abs=5e-3)
