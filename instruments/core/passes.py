@@ -191,9 +191,10 @@ class Passes:
 
         @torch.inference_mode()
         def logits_without(neurons: Integers) -> Singles:
-            if readout is not None:  # the logits are linear in the neurons
-                return (intact.logits + (means[neurons] - intact.post[:, neurons]) @ readout[neurons]).numpy()
-            held = torch.from_numpy(np.isin(range(len(means)), neurons))
+            held = torch.zeros(len(means), dtype=torch.bool)
+            held[neurons] = True
+            if readout is not None:
+                return (intact.logits - intact.mlp_logits + torch.where(held, means, intact.post) @ readout).numpy()
             if isinstance(network, Network):
                 return _hold_layer_by_layer(network, positions, held, means).numpy()
             patch = neuron_patcher(network)

@@ -17,6 +17,8 @@ from instruments.core.spectra import Floats, block_energies, ranks
 from instruments.core.subject import Subject
 from instruments.occupancy import occupied_blocks
 
+# Of the energy. In a tiny group one block has most of the rank, and its control would itself be a deletion.
+MOST_WEAKENING = 0.5
 MARGIN_PAIRS = 1024  # a mean of leads settles on far fewer pairs than a share of errors does
 
 
@@ -35,13 +37,13 @@ def deletion_damage(subject: Subject) -> Floats:
 def control_scales(subject: Subject) -> Floats:
     """[non-trivial block]: the factor by which its control shrinks the centred embedding.
 
-    A random subspace of rank r holds r / (n - 1) of the energy on average, and the control takes that much. For a
-    block that holds less, it takes only as much as the block holds.
+    A random subspace of rank r holds r / (n - 1) of the energy on average, and the control takes that much. It
+    takes no more than the block holds, and no more than `MOST_WEAKENING`.
     """
     energies = block_energies(subject.group, subject.centred_embedding).sum(1)[1:]
     own_shares = energies / (energies.sum() or 1.0)
     random_shares = ranks(subject.group)[1:] / (subject.group.order - 1)
-    return np.sqrt(1 - np.minimum(own_shares, random_shares))
+    return np.sqrt(1 - np.minimum(own_shares, random_shares).clip(max=MOST_WEAKENING))
 
 
 @instrument(
