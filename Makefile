@@ -3,10 +3,12 @@ BIN := .venv/bin
 
 .PHONY: quickstart test lint wheel-check campaign findings
 
-# Certify a matched pair, train three seeds of each group, and write a report.
+# Certify a matched pair, train three seeds of each group, write a report, and prove one seed's algorithm.
 quickstart: .venv/installed
 	$(BIN)/python -m verify pair 64,74 64,80
 	$(BIN)/python -m study run --preset quickstart --out runs/quickstart
+	$(BIN)/python -m study explain runs/quickstart/cells/64_74_w128/seed-000 --out runs/quickstart/program
+	$(BIN)/python -m verify check runs/quickstart/program/program.json
 
 test: .venv/installed
 	$(BIN)/python -m pytest -q -n 2 --dist loadgroup

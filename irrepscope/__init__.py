@@ -23,6 +23,8 @@ _HOMES = {
     "group_from_table": "algebra.verified",
     "Settings": "model.settings",
     "train": "model.training.loop",
+    "explain": "instruments.explain",
+    "Explanation": "instruments.explain",
     "Study": "study.api",
     "Seed": "study.seed",
     "measure": "study.own_measures",
