@@ -1,169 +1,130 @@
-"""Networks that were trained elsewhere, from safetensors files or PyTorch state dicts. No code is unpickled."""
+"""Networks that were trained elsewhere, from safetensors files or PyTorch checkpoints. Nothing in a file is run.
+
+`files` finds the weights, `choices` reads what was recorded about them, the two kinds of `layouts` list the networks
+that their shapes allow, and `choosing` picks the one that multiplies, or asks.
+"""
 
 import os
-import re
-import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import torch
-from safetensors import SafetensorError, safe_open
-from torch import Tensor
+import numpy as np
 
 from algebra.verified import InputError
-from model.architectures import MLP, Network, Transformer
-from model.architectures import transformer as names
+from model.answers.isotopy import Integers
+from model.answers.recovery import Tokens
+from model.answers.relabelling import relabelled
+from model.architectures import Network, stored_network
+from model.importing.choices import Choices, read_config
+from model.importing.choosing import choose
+from model.importing.files import Saved, open_checkpoint
+from model.importing.layouts import without_instance_axis
+from model.importing.mlp_layouts import mlp_layouts
+from model.importing.transformer_layouts import transformer_layouts
+from model.importing.transformer_names import is_transformer
 
-MAX_FILE_BYTES = 2**30
-
-Weights = dict[str, Tensor]
-
-# Each weight's axes: heads, width, head size, neurons, order; or ? for any size.
-_TRANSFORMER = {
-    **{
-        names.W_E: "?d",
-        names.W_POS: "?d",
-        names.W_O: "hkd",
-        names.W_IN: "dm",
-        names.W_OUT: "md",
-        names.W_U: "dn",
-    },
-    **dict.fromkeys([names.W_Q, names.W_K, names.W_V], "hdk"),
-}
-_TRANSFORMER_BIASES = {
-    **{names.B_O: "d", names.B_IN: "m", names.B_OUT: "d", names.B_U: "n"},
-    **dict.fromkeys([names.B_Q, names.B_K, names.B_V], "hk"),
-}
-_UNUSED = re.compile(r"[xy]_embed|.*attn\.(mask|IGNORE)")
-_UNSUPPORTED = {
-    r"(^|\.)ln|norm": "LayerNorm",
-    r"(blocks|layers|h)\.[1-9]": "a second layer",
-    r"gate": "a gated MLP",
-    r"rotary": "rotary positions",
-}
-_PLAIN_CONFIG = {
-    "act_fn": "relu",
-    "normalization_type": None,
-    "use_attn_scale": True,
-    "parallel_attn_mlp": False,
-}
+SAVE_LOGITS = """\
+Any model can be read from its logits. With n elements, and any other tokens that your model takes, save them so:
+    pairs = torch.cartesian_prod(torch.arange(n), torch.arange(n))
+    numpy.save("logits.npy", model(pairs).detach().cpu())  # [pair, output]; of a sequence, take [:, -1]"""
 
 
-def read_network(path: str | os.PathLike[str], order: int, activation: str | None = None) -> Network:
-    """A one-layer transformer or a one-hidden-layer MLP, for a group of the given order."""
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    """The network in a file.
+
+    operands, outputs: the file's token for each of the network's inputs and outputs. A token such as "=" is neither.
+    elements: those of the network's inputs and outputs that stand for a group's elements, if that is known.
+    notes: sentences for the user, on how the file was read.
+    """
+
+    network: Network
+    operands: Integers
+    outputs: Integers
+    elements: Tokens | None = None
+    notes: tuple[str, ...] = ()
+
+
+@contextmanager
+def refusing(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Any refusal within names the file, and shows the way in that is always open."""
     try:
-        tensors, recorded = _read(Path(path))
-        return network_from_weights(tensors, order, activation or recorded)
+        yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(f"{path}: {error}\n{SAVE_LOGITS}") from error
 
 
-def _read(path: Path) -> tuple[Mapping[str, Any], str]:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError("the file is over 1 GB, too large for a one-layer network")
-    with path.open("rb") as file:
-        is_safetensors = file.read(9)[8:] == b"{"
-    if is_safetensors:
-        try:
-            with safe_open(path, "pt") as stored:
-                quadratic, listed = (stored.metadata() or {}).get("activation") == "quadratic", stored.keys()
-                return {name: stored.get_tensor(name) for name in listed}, "quadratic" if quadratic else "relu"
-        except SafetensorError as error:
-            raise InputError(f"the safetensors file is damaged: {error}") from error
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            saved = torch.load(path, map_location="cpu", weights_only=True)
-    except Exception as error:  # a foreign file can fail anywhere in the unpickler
-        raise InputError(
-            "this is neither safetensors nor a PyTorch state dict of plain tensors. A pickled model is code, "
-            "and is never loaded: save model.state_dict() instead"
-        ) from error
-    if not isinstance(saved, Mapping):
-        raise InputError(f"the file holds a {type(saved).__name__}, not a state dict")
-    for config in (saved[key] for key in ("config", "cfg") if isinstance(saved.get(key), Mapping)):
-        for key, plain in _PLAIN_CONFIG.items():
-            if config.get(key, plain) != plain:
-                raise InputError(f"the model has {key} = {config[key]!r}, which is not supported")
-    nested = (saved.get(key) for key in ("model", "state_dict", "model_state_dict"))
-    return next((inner for inner in nested if isinstance(inner, Mapping)), saved), "relu"
+def read_network(
+    path: str | os.PathLike[str], order: int | None = None, activation: str | None = None, **choices: Any
+) -> Network:
+    """The transformer or one-hidden-layer MLP in a file, over the tokens that stand for a group's elements.
+
+    order: the group's order, if it is known. Spare tokens, such as "=" or a zero, are left out, and the others keep
+        their order. `instruments.diagnosis.read_task` finds the group itself.
+    activation: needed unless the file records it, since weights cannot reveal it.
+    choices: `tokens`, `heads`, `attention`, `attention_scale` or `norm`, as in `Choices`.
+
+    Raises `InputError` rather than guess. For example, `read_network("weights.pt", 113, "relu").run().logits`.
+    """
+    with refusing(path):
+        found = read_checkpoint(Path(path), Choices(activation, **choices), order)
+        tokens, inputs, outputs = found.elements, len(found.operands), len(found.outputs)
+        if tokens is None:
+            # With no answers to go by, only one spare token or output is believed.
+            n = order if order is not None and order <= inputs <= outputs <= order + 1 else inputs
+            tokens = Tokens(*[np.arange(n)] * 3)
+        if order not in (None, len(tokens.left)):
+            tokens = Tokens(*[np.arange(inputs)] * 3)
+        if order not in (None, len(tokens.left)):
+            raise InputError(f"the network has {outputs} outputs, but the group has order {order}: is it the right group?")
+        network = relabelled(found.network, *tokens)
+        return network if isinstance(network, Network) else found.network
 
 
-def network_from_weights(tensors: Mapping[str, Any], order: int, activation: str = "relu") -> Network:
-    """The same, from a state dict in memory. Every tensor must be accounted for."""
-    given = {re.sub(r"^((module|_orig_mod|model)\.)+", "", str(name)): x for name, x in tensors.items()}
-    weights = {name: x for name, x in given.items() if isinstance(x, Tensor) and not _UNUSED.fullmatch(name)}
-    if not weights:
-        raise InputError("it holds no weights")
-    for name, tensor in weights.items():
-        for pattern, part in _UNSUPPORTED.items():
-            if re.search(pattern, name, re.I):
-                raise InputError(
-                    f"the model has {part} ({name!r}), which is not supported. From Python, use ModuleModel"
-                )
-        if tensor.is_sparse or not tensor.is_floating_point() or not tensor.float().isfinite().all():
-            raise InputError(f"{name!r} must be a dense tensor of finite floating-point numbers")
-    weights = {name: tensor.detach().to("cpu", torch.float32) for name, tensor in weights.items()}
-    if any(".attn." in name for name in weights):
-        return Transformer(_transformer_weights(weights, order), activation)
-    return MLP(_mlp_weights(weights if "W" in weights else _from_linear_layers(weights, order), order), activation)
+def read_checkpoint(path: Path, choices: Choices, order: int | None = None, table: Integers | None = None) -> Checkpoint:
+    """The network in a file, spare operands and all. `table` is its task, where the user has given that."""
+    saved = open_checkpoint(path)
+    if (own := _own_network(saved, choices)) is not None:
+        return Checkpoint(own, np.arange(own.order), np.arange(own.order))
+    config = read_config(saved.fields)
+    recorded = config.choices.activation is not None
+    if saved.metadata.keys() == {"activation"}:  # as in our own earliest files, which have nothing unusual
+        config = replace(config, choices=replace(config.choices, attention="softmax"))
+    tensors = without_instance_axis(saved.tensors)
+    if is_transformer(tensors):
+        choices = choices.joined(config.choices, "the file")
+        layouts = transformer_layouts(tensors, replace(config, choices=choices), order)
+    else:
+        layouts = mlp_layouts(tensors)
+        if stated := [name for name in choices.stated if name != "activation"]:
+            raise InputError(f"the network is an MLP, so it has no {stated[0].replace('_', ' ')} to give")
+        if config.choices.norm == "layer":
+            raise InputError("its config has LayerNorm, which is not supported in an MLP")
+        choices = choices.joined(Choices(config.choices.activation), "the file")
+
+    layout, yardstick, notes = choose(layouts, choices, table, recorded)
+    elements = None
+    if yardstick is not None:
+        task = yardstick.task
+        left, right = (layout.operands.searchsorted(np.sort(x)) for x in (task.left, task.right))
+        elements = Tokens(left, right, layout.outputs.searchsorted(np.sort(task.answers)))
+    return Checkpoint(layout.build(choices), layout.operands, layout.outputs, elements, (*saved.notes, *notes))
 
 
-def _check_shapes(weights: Weights, needed: dict[str, str], optional: dict[str, str]) -> dict[str, int]:
-    if missing := sorted(needed.keys() - weights.keys()):
-        raise InputError(f"the weight {missing[0]!r} is missing")
-    if extra := sorted(weights.keys() - needed.keys() - optional.keys()):
-        raise InputError(f"the model has a part that is not supported: {extra[0]!r}")
-    sizes: dict[str, int] = {}
-    for name, tensor in weights.items():
-        axes = (needed | optional)[name]
-        fits = tensor.numel() and tensor.ndim == len(axes)
-        if not fits or any(
-            sizes.setdefault(x, size) != size for x, size in zip(axes, tensor.shape, strict=True) if x != "?"
-        ):
-            raise InputError(f"{name!r} has shape {list(tensor.shape)}, which does not fit the other weights")
-    return sizes
+def _own_network(saved: Saved, choices: Choices) -> Network | None:
+    network = stored_network(saved.tensors, saved.metadata)
+    if network is not None:
+        require_described(network, choices, "the file")
+    return network
 
 
-def _require_order(outputs: int, order: int, spare: int) -> None:
-    if not order <= outputs <= order + spare:
-        raise InputError(f"the network has {outputs} outputs, but the group has order {order}: is it the right group?")
-
-
-def _transformer_weights(weights: Weights, order: int) -> Weights:
-    """An output for "=" and positions beyond the third play no part, and are dropped."""
-    _require_order(_check_shapes(weights, _TRANSFORMER, _TRANSFORMER_BIASES)["n"], order, spare=1)
-    if len(weights[names.W_E]) != order + 1 or len(weights[names.W_POS]) < 3:
-        raise InputError(f'the input must be (a, b, =), over the {order} elements and then "=" as token {order}')
-    outputs = {name: weights[name][..., :order] for name in (names.W_U, names.B_U) if name in weights}
-    return weights | outputs | {names.W_POS: weights[names.W_POS][:3]}
-
-
-def _mlp_weights(weights: Weights, order: int) -> Weights:
-    embeddings = {"W_E": "nd"} if "W_E" in weights else {"W_x": "nd", "W_y": "nd"}
-    sizes = _check_shapes(weights, embeddings | {"W": "cm", "W_U": "mn"}, {"b": "m", "b_U": "n"})
-    _require_order(sizes["n"], order, spare=0)
-    if sizes["c"] == sizes["d"]:  # the two embeddings are added, not joined
-        return weights | {"W": weights["W"].repeat(2, 1)}
-    if sizes["c"] != 2 * sizes["d"]:
-        raise InputError(f"the hidden layer reads {sizes['c']} features, not the {2 * sizes['d']} of two embeddings")
-    return weights
-
-
-def _from_linear_layers(weights: Weights, order: int) -> Weights:
-    """Up to two `nn.Embedding`s, left first by name, and two `nn.Linear`s. With none, the inputs are one-hot."""
-    matrices = sorted(name for name, x in weights.items() if name.endswith(".weight") and x.ndim == 2)
-    embeddings = [name for name in matrices if re.search("(?<!un)emb", name, re.I)]
-    layers = [name for name in matrices if name not in embeddings]
-    if len(layers) != 2 or len(embeddings) > 2:
-        found = "a second layer, which is not supported" if len(layers) > 2 else "weights of an unknown kind"
-        raise InputError(
-            f"the model has {found} ({', '.join(map(repr, list(weights)[:6]))}). We read one-layer transformers "
-            "under TransformerLens's classic names, and one-hidden-layer MLPs. From Python, use ModuleModel"
-        )
-    layers.sort(key=lambda name: len(weights[name]) == order)
-    renamed = dict(zip(embeddings, ["W_E"] if len(embeddings) == 1 else ["W_x", "W_y"], strict=False))
-    for layer, matrix, bias in zip(layers, ("W", "W_U"), ("b", "b_U"), strict=True):
-        renamed |= {layer: matrix, layer.removesuffix("weight") + "bias": bias}
-    ours = {renamed.get(name, name): x.T if name in layers else x for name, x in weights.items()}
-    return ours if embeddings else ours | {"W_E": torch.eye(order)}
+def require_described(network: Network, choices: Choices, source: str) -> None:
+    """Refuse choices that contradict a network of our own, of which `source` records everything."""
+    settings = network.own_settings
+    own = Choices(network.activation, None, settings.get("heads"), "softmax", None, settings.get("norm"))
+    choices.joined(own, source)
+    if needless := [name for name in ("tokens", "attention_scale") if name in choices.stated]:
+        raise InputError(f"{source} describes the whole network, so leave out --{needless[0].replace('_', '-')}")
