@@ -11,7 +11,7 @@ from instruments import MAX_ORDER
 from instruments.diagnosis.forms import form_of, relabelling_notes, task_in_words, usual_forms, why_no_group
 from instruments.diagnosis.task import Task, split_in_group, training_positions
 from model.answers.isotopy import ACCURATE, Integers, Isotope
-from model.answers.recovery import Tokens, answer_table, element_tokens, recover_group
+from model.answers.recovery import MAX_TOKENS, Tokens, answer_table, element_tokens, recover_group
 from model.answers.relabelling import relabelled
 from model.protocol import LogitsModel, Model, logit_cube
 from model.training.split import Split
@@ -19,7 +19,6 @@ from model.training.split import Split
 __all__ = ["Task", "read_task", "require_right_table"]
 
 MEMORISED = 0.99  # a model with this accuracy on its training pairs was trained on this table
-_SPARE_OPERANDS = 8  # tokens beyond the largest order, before a model is too large to be worth running
 
 
 def read_task(
@@ -56,7 +55,7 @@ def read_task(
     elif isinstance(group, VerifiedGroup):
         isotope = _confirmed(answers, group, None, unfinished, numbered)
     else:
-        group, in_table = _group_of_table(group)
+        group, in_table = _group_of_table(checked_table(group))
         isotope = _confirmed(answers, group, in_table, unfinished, numbered=True)
     notes += relabelling_notes(group, isotope, max(answers.table.shape), answers.outputs)
     return Task(
@@ -91,7 +90,7 @@ class _Answers:
     def __init__(self, source: Any, split: Split | ArrayLike | None) -> None:
         self._source = source if hasattr(source, "run") else logit_cube(source)
         tokens = len(self._source) if isinstance(self._source, np.ndarray) else len(self._source.embedding)
-        if tokens > MAX_ORDER + _SPARE_OPERANDS:
+        if tokens > MAX_TOKENS:
             raise InputError(f"the instruments read groups of order up to {MAX_ORDER}, not {tokens}")
         if isinstance(self._source, np.ndarray):
             self.table, self.outputs = self._source.argmax(-1), self._source.shape[-1]
@@ -145,11 +144,21 @@ def _inferred(answers: _Answers) -> tuple[VerifiedGroup, Isotope]:
     return group, isotope
 
 
-def _group_of_table(given: ArrayLike) -> tuple[VerifiedGroup, Isotope]:
-    table = np.asarray(given)
-    if table.ndim != 2 or not table.size or table.dtype.kind not in "iu" or not 0 <= table.min() <= table.max() < 2**16:
-        raise InputError("the group must come from load_group, or be a table [a, b] of whole numbers, counted from 0")
-    table = table.astype(np.intp)
+def checked_table(given: ArrayLike) -> Integers:
+    """A table [a, b] of answers, which need not be a group's."""
+    refusal = InputError("the group must come from load_group, or be a table [a, b] of whole numbers, counted from 0")
+    try:
+        table = np.asarray(given)
+    except ValueError as error:
+        raise refusal from error
+    if table.ndim != 2 or not table.size or table.dtype.kind not in "iu":
+        raise refusal
+    if table.min() < 0 or max(table.max(), *table.shape) > MAX_TOKENS:
+        raise refusal
+    return table.astype(np.intp)
+
+
+def _group_of_table(table: Integers) -> tuple[VerifiedGroup, Isotope]:
     isotope = recover_group(table)
     if isotope is None:
         raise InputError(f"the given table is no group's: {why_no_group(table)}")

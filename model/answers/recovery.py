@@ -9,6 +9,8 @@ import torch
 from model.answers.isotopy import ACCURATE, Integers, Isotope, nearest_group_square, plainest_isotope
 from model.protocol import Model
 
+MAX_TOKENS = 1032  # the instruments' largest order, and a few spare tokens
+
 _PASS_PAIRS = 2048  # pairs in one forward pass
 _ABSORBING = 0.75  # a line with this share of one answer is a zero's; no line of a group has over a half
 _RARE = 0.25  # each element is the answer n times; a token with under this share of that is not an element

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from model.answers.isotopy import Integers
-from model.architectures import MLP, Activations
+from model.architectures import MLP, Activations, Transformer
+from model.architectures.transformer import B_U, W_E, W_U
 from model.protocol import Model, neuron_patcher
 
 
@@ -22,6 +23,8 @@ def relabelled(model: Model, left: Integers, right: Integers, answers: Integers)
         return model
     if isinstance(model, MLP):
         return _relabelled_mlp(model, *map(torch.tensor, (left, right, answers)))
+    if isinstance(model, Transformer) and np.array_equal(left, right):
+        return _relabelled_transformer(model, torch.tensor(left), torch.tensor(answers))
     return RelabelledModel(model, *map(torch.tensor, (left, right, answers)))
 
 
@@ -33,6 +36,14 @@ def _relabelled_mlp(network: MLP, left: Tensor, right: Tensor, answers: Tensor) 
         weights |= {"W_x": shared, "W_y": shared}
     weights |= {"W_x": weights["W_x"][left], "W_y": weights["W_y"][right]}
     weights |= {name: weights[name][..., answers] for name in ("W_U", "b_U") if name in weights}
+    return replace(network, weights=weights)
+
+
+def _relabelled_transformer(network: Transformer, operands: Tensor, answers: Tensor) -> Transformer:
+    weights = dict(network.weights)
+    fixed_tokens = weights[W_E][network.order :]
+    weights[W_E] = torch.cat([weights[W_E][operands], fixed_tokens])
+    weights |= {name: weights[name][..., answers] for name in (W_U, B_U) if name in weights}
     return replace(network, weights=weights)
 
 

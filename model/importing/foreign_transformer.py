@@ -1,7 +1,8 @@
 """Our transformer, with the inputs or the attention that someone else gave theirs."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -45,10 +46,22 @@ class ForeignTransformer(Transformer):
 
     def run(self, pairs: Tensor | None = None, embedding: Tensor | None = None) -> Activations:
         found = super().run(pairs, embedding)
-        if not Transformer.folds(self.weights.keys()):
-            return found
-        # In one plain layer the logits are linear in the neurons, whatever the input is.
-        return found._replace(mlp_logits=found.post @ (self.weights[W_OUT] @ self.weights[W_U]))
+        return found if self._readout is None else found._replace(mlp_logits=found.post @ self._readout)
+
+    @property
+    def logits_given(self) -> Callable[[Tensor, Tensor], Tensor] | None:
+        """The map from (post-activations, pairs) to logits, if the network is one plain layer."""
+
+        def patched(post: Tensor, pairs: Tensor) -> Tensor:
+            intact = self.run(pairs)
+            return intact.logits - intact.mlp_logits + post @ readout
+
+        return None if (readout := self._readout) is None else patched
+
+    @cached_property
+    def _readout(self) -> Tensor | None:
+        """[neuron, output]. In one plain layer the logits are linear in the neurons, whatever the input is."""
+        return self.weights[W_OUT] @ self.weights[W_U] if Transformer.folds(self.weights.keys()) else None
 
     @property
     def description(self) -> str:

@@ -11,11 +11,11 @@ from torch import Tensor
 
 from algebra.verified import InputError
 from model.answers.isotopy import Integers
+from model.answers.recovery import MAX_TOKENS
 from model.architectures import Network
 from model.importing.choices import Choices
 from model.importing.files import Weights
 
-MAX_TOKENS = 1032  # the instruments' largest order, and a few spare tokens
 MOST_SPARE = 8  # outputs of an MLP beyond its tokens, or the reverse
 _MOST_LAYOUTS = 2000  # each costs a short forward pass
 

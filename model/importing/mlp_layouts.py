@@ -15,11 +15,11 @@ import torch
 from torch import Tensor
 
 from algebra.verified import InputError
+from model.answers.recovery import MAX_TOKENS
 from model.architectures import MLP
 from model.importing.choices import Choices
 from model.importing.files import Weights
 from model.importing.layouts import (
-    MAX_TOKENS,
     MOST_SPARE,
     Layout,
     is_unlearnt,

@@ -12,12 +12,13 @@ from torch import Tensor
 
 from algebra.verified import InputError
 from model.answers.isotopy import Integers
+from model.answers.recovery import MAX_TOKENS
 from model.architectures import Transformer
 from model.architectures.transformer import B_U, NORM_EPSILON, W_E, W_POS, W_Q, W_U
 from model.importing.choices import Choices, Config, Template
 from model.importing.files import Weights
 from model.importing.foreign_transformer import ForeignTransformer
-from model.importing.layouts import MAX_TOKENS, Layout, listed
+from model.importing.layouts import Layout, listed
 from model.importing.transformer_names import classic_names
 
 # Each weight's axes as TransformerLens has them, by the last word of its name: token, position, width, head, size of a
