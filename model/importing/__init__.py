@@ -17,7 +17,8 @@ from algebra.verified import InputError
 from model.answers.isotopy import Integers
 from model.answers.recovery import Tokens
 from model.answers.relabelling import relabelled
-from model.architectures import Network, stored_network
+from model.architectures import Network
+from model.architectures.stored import stored_network
 from model.importing.choices import Choices, read_config
 from model.importing.choosing import choose
 from model.importing.files import Saved, open_checkpoint
