@@ -80,12 +80,16 @@ def read_network(
         if order not in (None, len(tokens.left)):
             tokens = Tokens(*[np.arange(inputs)] * 3)
         if order not in (None, len(tokens.left)):
-            raise InputError(f"the network has {outputs} outputs, but the group has order {order}: is it the right group?")
+            raise InputError(
+                f"the network has {outputs} outputs, but the group has order {order}: is it the right group?"
+            )
         network = relabelled(found.network, *tokens)
         return network if isinstance(network, Network) else found.network
 
 
-def read_checkpoint(path: Path, choices: Choices, order: int | None = None, table: Integers | None = None) -> Checkpoint:
+def read_checkpoint(
+    path: Path, choices: Choices, order: int | None = None, table: Integers | None = None
+) -> Checkpoint:
     """The network in a file, spare operands and all. `table` is its task, where the user has given that."""
     saved = open_checkpoint(path)
     if (own := _own_network(saved, choices)) is not None:

@@ -60,7 +60,9 @@ def _yardstick(layouts: list[Layout], choices: Choices, table: Integers | None) 
     """The task to score on, and choices under which some layout does it. Those are `choices` if they will do."""
     activations = [replace(choices, activation=name) for name in NONLINEARITIES if name != choices.activation]
     first = [choices] if choices.activation else activations
-    others = [replace(first[0], **unusual) for unusual in layouts[0].hidden] + (activations if choices.activation else [])
+    others = [replace(first[0], **unusual) for unusual in layouts[0].hidden] + (
+        activations if choices.activation else []
+    )
     given = None if table is None else Yardstick(task_of_table(table))
     if given is not None and given.score(layouts[0], first[0]).accuracy >= ACCURATE:
         return given, first[0]
@@ -92,7 +94,9 @@ def _activation_question(evidence: str) -> InputError:
 def _check_activation(yardstick: Yardstick, layout: Layout, choices: Choices, working: Choices) -> list[str]:
     scores = {name: yardstick.score(layout, replace(working, activation=name)) for name in NONLINEARITIES}
     if choices.activation is None:
-        raise _activation_question("it scores " + ", ".join(f"{x.accuracy:.1%} with {name}" for name, x in scores.items()))
+        raise _activation_question(
+            "it scores " + ", ".join(f"{x.accuracy:.1%} with {name}" for name, x in scores.items())
+        )
     best, own = max(scores, key=lambda name: scores[name].accuracy), scores[choices.activation]
     if scores[best].accuracy < ACCURATE or not _more_accurate(scores[best], own):
         return []
@@ -156,7 +160,11 @@ def _best_layout(yardstick: Yardstick, scores: dict[Layout, Score], choices: Cho
     for layout in sorted(unrivalled or standing, key=lambda x: scores[x].rank, reverse=True):
         distinct.setdefault((scores[layout].accuracy, round(scores[layout].log_loss, 4)), layout)
     rivals = list(distinct.values())
-    if len(rivals) > 1 and len({str(x.settles) for x in rivals}) == len(rivals) and scores[rivals[0]].accuracy >= ACCURATE:
+    if (
+        len(rivals) > 1
+        and len({str(x.settles) for x in rivals}) == len(rivals)
+        and scores[rivals[0]].accuracy >= ACCURATE
+    ):
         answers = [(x.settles, scores[x]) for x in rivals[:_LISTED]]
         raise InputError(
             f"the weights fit several networks: it scores {_alternatives(answers)}. Give the one that was trained"

@@ -98,7 +98,9 @@ def _mappings(root: Any) -> Iterator[tuple[Place, dict[Any, Any]]]:
             if fields and all(isinstance(key, int) for key in fields):  # snapshots, by epoch
                 waiting.append(((*place, "last"), fields[max(fields)]))
             else:
-                waiting += [((*place, str(key)), x) for key, x in fields.items() if not _TRAINING_STATE.search(str(key))]
+                waiting += [
+                    ((*place, str(key)), x) for key, x in fields.items() if not _TRAINING_STATE.search(str(key))
+                ]
         elif isinstance(value, list) and value:
             waiting.append(((*place, "last"), value[-1]))
         elif isinstance(value, tuple):

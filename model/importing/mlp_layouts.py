@@ -160,7 +160,9 @@ def _layout(routes: _Routes, readout: Tensor, biases: Weights, usual: bool, side
     if len(sides) == 2 and not _names_tell_sides(*sides):
         exchanged = _Routes(routes.tables[::-1], routes.layers and routes.layers[::-1], routes.description)
         left_is = description + ", of which {!r} takes the left operand"
-        mirrored = Layout(partial(_build, exchanged, readout, biases), operands, outputs, usual, left_is.format(sides[1]))
+        mirrored = Layout(
+            partial(_build, exchanged, readout, biases), operands, outputs, usual, left_is.format(sides[1])
+        )
         description = left_is.format(sides[0])
     return Layout(partial(_build, routes, readout, biases), operands, outputs, usual, description, mirrored=mirrored)
 

@@ -48,7 +48,9 @@ class Yardstick:
     @torch.inference_mode()
     def logits(self, layout: Layout, choices: Choices) -> torch.Tensor | None:
         """[pair, output], or None if the layout lacks some of the task's tokens."""
-        if not (np.isin([self._left, self._right], layout.operands).all() and np.isin(self._answers, layout.outputs).all()):
+        if not (
+            np.isin([self._left, self._right], layout.operands).all() and np.isin(self._answers, layout.outputs).all()
+        ):
             return None
         a, b = layout.operands.searchsorted([self._left, self._right])
         return layout.build(choices).run(torch.from_numpy(a * len(layout.operands) + b)).logits.double()

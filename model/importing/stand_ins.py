@@ -47,7 +47,7 @@ def load_inertly(path: Path) -> Any:
     # The format from before PyTorch 1.6 is no zip file, and its classes cannot be listed.
     foreign = torch.serialization.get_unsafe_globals_in_checkpoint(path) if zipfile.is_zipfile(path) else []
     try:
-        return _load(path, {name: _Inert for name in foreign})
+        return _load(path, dict.fromkeys(foreign, _Inert))
     except pickle.UnpicklingError:
         # A file does not say which of its classes are kinds of dict, as Lightning's hyperparameters are.
         return _load(path, {name: _Inert if name.startswith("numpy") else _InertMapping for name in foreign})

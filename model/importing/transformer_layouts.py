@@ -85,7 +85,10 @@ def _turnings(weights: Weights, names: dict[str, str], heads: int | None) -> lis
 
 def _turned(weights: Weights, flipped: set[str], heads: int) -> tuple[Weights, list[str]]:
     """The weights with some kinds transposed, and the names of those whose sizes then disagree with the majority."""
-    turned = {classic: _with_axes(x, _AXES[_kind(classic)], _kind(classic) in flipped, heads) for classic, x in weights.items()}
+    turned = {
+        classic: _with_axes(x, _AXES[_kind(classic)], _kind(classic) in flipped, heads)
+        for classic, x in weights.items()
+    }
     sizes: dict[str, list[int]] = {"h": [heads] * len(weights)}
     fitting = {classic: x for classic, x in turned.items() if x.ndim == len(_AXES[_kind(classic)])}
     for classic, tensor in fitting.items():
@@ -182,10 +185,14 @@ def _build(
     _, width, head_size = weights[W_Q].shape
     if scale := scale or choices.attention_scale:
         # Our forward pass divides scores by the root of the head size, so the queries make up the difference.
-        built |= {name: x * (math.sqrt(head_size) / scale) for name, x in built.items() if _kind(name) in ("W_Q", "b_Q")}
+        built |= {
+            name: x * (math.sqrt(head_size) / scale) for name, x in built.items() if _kind(name) in ("W_Q", "b_Q")
+        }
     if choices.norm == "layer":
         norms = [f"blocks.{layer}.ln{x}" for layer in range(_layers(weights)) for x in "12"]
-        built = {f"{norm}.w": torch.ones(width) for norm in (*norms, "ln_final")} | built if not _has_norm(built) else built
+        built = (
+            {f"{norm}.w": torch.ones(width) for norm in (*norms, "ln_final")} | built if not _has_norm(built) else built
+        )
     built = {name: x.contiguous() for name, x in built.items()}
     activation, is_constant = str(choices.activation), choices.attention == "constant"
     if template[:2] == ("a", "b") and len(template) == 3 and not is_constant:

@@ -127,7 +127,9 @@ class EmbeddingTable:
         self._owner, self._key = self._find(root, name)
         self._whole: Tensor = getattr(self._owner, self._key)
         if self._whole.ndim != 2 or len(self._whole) < order:
-            raise InputError(f"{name} has shape {list(self._whole.shape)}, but needs a row for each of {order} elements")
+            raise InputError(
+                f"{name} has shape {list(self._whole.shape)}, but needs a row for each of {order} elements"
+            )
         self.rows = self._whole.detach()[:order]
         self._edited = self._whole
         # A forward pass may also use an Embedding's weight to unembed, so that one is edited only while it is called.

@@ -83,7 +83,9 @@ def open_source(
     if isinstance(path, Seed):
         return _from_seed(path, path.path, given, stated, split)
     if not isinstance(path, str | os.PathLike):
-        return _from_model(path, "the model" if hasattr(path, "run") else "the logits", given, stated, split, unfinished)
+        return _from_model(
+            path, "the model" if hasattr(path, "run") else "the logits", given, stated, split, unfinished
+        )
     path = Path(path)
     if not path.exists():
         raise InputError(f"there is no file {str(path)!r}")
@@ -195,4 +197,6 @@ def _require_same_split(seed: Seed, group: VerifiedGroup, split: GivenSplit) -> 
 def _described(model: Model | np.ndarray) -> str:
     if isinstance(model, Network):
         return f"{model.description} ({model.activation})"
-    return "logits" if isinstance(model, np.ndarray | LogitsModel) else getattr(model, "description", type(model).__name__)
+    return (
+        "logits" if isinstance(model, np.ndarray | LogitsModel) else getattr(model, "description", type(model).__name__)
+    )

@@ -3,25 +3,27 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from cli_shared.files import write_csv, write_json
-from study.inspection.summary import HEADLINES
+from study.inspection.results import Inspection
+from study.inspection.summary import energy_column, notable_blocks
 from study.report import reading_figures
 from study.report.html import write_page
 from study.report.layout import BLUE, GREY, ORANGE, Grid, key
+from study.store.folder import require_inspection_folder
 
-_TABLES = ("blocks", "neurons", "subgroups", "accounts", "quotients", "retention_curve")
 
-
-def _spectrum(blocks: pd.DataFrame) -> Figure:
-    grid, shown = Grid(1, "block, in order of degree", "share of the embedding's energy"), blocks[1:]
+def _spectrum(blocks: pd.DataFrame, energy: str) -> Figure | None:
+    if energy not in blocks:
+        return None
+    whose = "embedding's" if energy == "embedding_energy" else "logits'"
+    grid, shown = Grid(1, "block, in order of degree", f"share of the {whose} energy"), blocks[1:]
     axes = grid.panel("")
-    axes.bar(shown["block"], shown["embedding_energy"], color=[BLUE if x else GREY for x in shown["occupied"]])
+    axes.bar(shown["block"], shown[energy], color=[BLUE if x else GREY for x in shown["occupied"]])
     axes.step(shown["block"], shown["rank"] / shown["rank"].sum(), ":", where="mid", color=ORANGE)
     if len(shown) <= 16:
         axes.set_xticks(shown["block"], shown["name"])
@@ -58,19 +60,20 @@ def _neurons(neurons: pd.DataFrame) -> Figure | None:
     return grid.finish()
 
 
-def write_inspection(found: dict[str, Any], folder: Path) -> Path:
+def write_inspection(inspection: Inspection, folder: Path) -> Path:
+    require_inspection_folder(folder)
+    found, tables = inspection.to_json(), inspection.tables
     write_json(folder / "inspection.json", found)
-    tables = {name: pd.DataFrame(found[name]) for name in _TABLES}
-    tables["measurements"] = pd.DataFrame(found["measures"].items(), columns=["measure", "value"])
     for name, table in tables.items():
         write_csv(folder / "tables" / f"{name}.csv", table)
     # To the figures of a study, one network is a cell of one seed.
     as_cell = {name: table.assign(cell=found["group"], seed=0) for name, table in tables.items()}
     figures: dict[str, Callable[[], Figure | None]] = {
-        "spectrum": partial(_spectrum, tables["blocks"]),
+        "spectrum": partial(_spectrum, tables["blocks"], energy_column(found["blocks"])),
         "neurons": partial(_neurons, tables["neurons"]),
         "accounts": partial(reading_figures.accounts, as_cell),
         "retention": partial(reading_figures.retention_curves, as_cell),
         "product-share": partial(reading_figures.product_shares, as_cell),
     }
-    return write_page(folder, "inspection.html", figures, found=found, headlines=HEADLINES)
+    blocks = notable_blocks(found["blocks"])
+    return write_page(folder, "inspection.html", figures, found=found, inspection=inspection, notable_blocks=blocks)
