@@ -33,7 +33,7 @@ class Chosen(NamedTuple):
 
 
 def choose(layouts: list[Layout], choices: Choices, table: Integers | None, recorded: bool) -> Chosen:
-    """`table` is the task, if the user has given it. `recorded` says that the file, not the user, names the activation."""
+    """`table` is the task, if the user has given it. `recorded` says that the file itself names the activation."""
     yardstick, working = _yardstick(layouts, choices, table)
     if yardstick is None:
         if choices.activation is None:

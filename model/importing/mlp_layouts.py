@@ -42,7 +42,7 @@ class _Matrix(NamedTuple):
 
 
 class _Routes(NamedTuple):
-    """Tables [token, feature] and layers [feature, neuron] for the two operands. With no layer, features are neurons."""
+    """Tables [token, feature] and layers [feature, neuron] for the operands. With no layer, features are neurons."""
 
     tables: tuple[Tensor, Tensor]
     layers: tuple[Tensor, Tensor] | None

@@ -123,7 +123,7 @@ class ModuleModel:
         return found
 
     def _logits_given(self, post: Tensor, pairs: Tensor) -> Tensor:
-        """The logits when the post-activations are replaced. A neuron that is left as it was responds to earlier ones."""
+        """The logits with these post-activations. A neuron that is left as it was responds to earlier layers."""
         is_one_layer = len(self._readouts) == 1
         changed = torch.ones_like(post, dtype=torch.bool) if is_one_layer else post != self._pass(pairs).post
         return self._pass(pairs, patch=(post, changed)).logits

@@ -78,7 +78,8 @@ def echo_summary(found: Inspection) -> None:
     if {"account_both", "account_forced"} <= measures.keys():
         click.echo(
             f"Irreps and cosets both fit {measures['account_both']:.0%} of the energy. On "
-            f"{measures['account_forced']:.0%} more, blocks and ranks alone force the cosets, so the data cannot choose."
+            f"{measures['account_forced']:.0%} more, blocks and ranks alone force the cosets, so the data "
+            "cannot choose."
         )
     published = sum(name.startswith(PUBLISHED) for name in measures)
     click.echo(f"\n--json gives all {len(measures)} measures, {published} in the published reading.")
