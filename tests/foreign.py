@@ -86,8 +86,8 @@ MLPS = {
         ),
     ),
     "sides with other names": (
-        {"row": (6, 32), "column": (6, 32), "votes": (32, 6)},
-        lambda w, f, a, b: f(w["row"][a] + w["column"][b]) @ w["votes"],
+        {"u": (6, 32), "k": (6, 32), "votes": (32, 6)},
+        lambda w, f, a, b: f(w["u"][a] + w["k"][b]) @ w["votes"],
     ),
     "summed": (
         {"E": (8, 6), "up": (32, 8), "down": (6, 32)},

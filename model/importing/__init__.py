@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -101,16 +102,16 @@ def read_checkpoint(
     tensors = without_instance_axis(saved.tensors)
     if is_transformer(tensors):
         choices = choices.joined(config.choices, "the file")
-        layouts = transformer_layouts(tensors, replace(config, choices=choices), order)
+        layouts_for = partial(transformer_layouts, tensors, replace(config, choices=choices))
     else:
-        layouts = mlp_layouts(tensors)
+        layouts_for = partial(mlp_layouts, tensors)
         if stated := [name for name in choices.stated if name != "activation"]:
             raise InputError(f"the network is an MLP, so it has no {stated[0].replace('_', ' ')} to give")
         if config.choices.norm == "layer":
             raise InputError("its config has LayerNorm, which is not supported in an MLP")
         choices = choices.joined(Choices(config.choices.activation), "the file")
 
-    layout, yardstick, notes = choose(layouts, choices, table, recorded)
+    layout, yardstick, notes = choose(layouts_for, choices, order, table, recorded)
     elements = None
     if yardstick is not None:
         task = yardstick.task

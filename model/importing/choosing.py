@@ -5,7 +5,7 @@ So the activation is never chosen by score. Attention and normalisation follow T
 the names of the weights imply, and are asked about whenever the weights speak against those.
 """
 
-import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -21,7 +21,9 @@ from model.importing.scoring import Score, Yardstick, find_task, task_of_table
 
 _CLEAR_GAP = 0.01  # of accuracy; a smaller one may be a few borderline pairs
 _WIDE_GAP = 0.2  # of accuracy, which tells even two inaccurate networks apart
-_LOWER_LOSS = math.log(10)  # training brings the loss far below that of a near miss, so ten times is asked
+# Training puts the true network near a minimum of the loss. In trials on 50 networks, no false reading had a loss lower
+# than the true one's by more than a factor of 1.4, and an equally accurate false input had one at least 4.6 times higher.
+_LOWER_LOSS = 3
 _IDLE_ATTENTION = 1e-4  # a pattern that is uniform to within this comes from queries and keys that have decayed away
 _LISTED = 4  # layouts that a question shows
 
@@ -32,8 +34,18 @@ class Chosen(NamedTuple):
     notes: list[str]
 
 
-def choose(layouts: list[Layout], choices: Choices, table: Integers | None, recorded: bool) -> Chosen:
-    """`table` is the task, if the user has given it. `recorded` says that the file itself names the activation."""
+def choose(
+    layouts_for: Callable[[int | None], list[Layout]],
+    choices: Choices,
+    order: int | None,
+    table: Integers | None,
+    recorded: bool,
+) -> Chosen:
+    """`layouts_for` takes the first token after the elements, where that is known.
+
+    `table` is the task, if the user has given it. `recorded` says that the file itself names the activation.
+    """
+    layouts = layouts_for(order)
     yardstick, working = _yardstick(layouts, choices, table)
     if yardstick is None:
         if choices.activation is None:
@@ -41,6 +53,8 @@ def choose(layouts: list[Layout], choices: Choices, table: Integers | None, reco
         layout = _only_layout([x for x in layouts if x.usual] or layouts)
         return Chosen(layout, None, _notes(layout, choices))
 
+    # Any token of a padded vocabulary may do well enough for "=" to reveal the task, which says where to look for it.
+    layouts = layouts_for(int(yardstick.task.left.max()) + 1)
     scores = {layout: yardstick.score(layout, working) for layout in layouts}
     best = max(layouts, key=lambda layout: scores[layout].rank)
     notes = [] if recorded else _check_activation(yardstick, best, choices, working)
@@ -78,10 +92,9 @@ def _more_accurate(one: Score, other: Score) -> bool:
 
 
 def _fits_better(one: Score, other: Score) -> bool:
-    """Is it more accurate, or as accurate with a far lower loss that is not merely the effect of larger logits?"""
+    """Is it more accurate, or as accurate with a clearly lower loss?"""
     as_accurate = one.accuracy >= max(ACCURATE, other.accuracy - _CLEAR_GAP)
-    lower_loss = one.log_loss < other.log_loss - _LOWER_LOSS and one.log_loss_by_size < other.log_loss_by_size
-    return _more_accurate(one, other) or (as_accurate and lower_loss)
+    return _more_accurate(one, other) or (as_accurate and one.loss * _LOWER_LOSS < other.loss)
 
 
 def _activation_question(evidence: str) -> InputError:
@@ -143,8 +156,7 @@ def _attention_is_idle(layout: Layout, choices: Choices) -> bool:
 
 def _alternatives(answers: list[tuple[dict[str, Any], Score]]) -> str:
     def one(stated: dict[str, Any], score: Score) -> str:
-        loss = float(torch.nn.functional.softplus(torch.tensor(score.log_loss, dtype=torch.float64)))
-        return f"{score.accuracy:.1%} (median loss {loss:.1g}) with {' '.join(option(*x) for x in stated.items())}"
+        return f"{score.accuracy:.1%} (loss {score.loss:.1g}) with {' '.join(option(*x) for x in stated.items())}"
 
     return ", ".join(one(*answer) for answer in answers)
 
@@ -156,9 +168,9 @@ def _best_layout(yardstick: Yardstick, scores: dict[Layout, Score], choices: Cho
 
     standing = [layout for layout in scores if not beaten(layout)] or list(scores)
     unrivalled = [x for x in standing if x.usual and not any(_fits_better(scores[y], scores[x]) for y in standing)]
-    distinct: dict[tuple[float, float], Layout] = {}  # layouts with the same scores are the same network
+    distinct: dict[tuple[float, str], Layout] = {}  # layouts with the same scores are the same network
     for layout in sorted(unrivalled or standing, key=lambda x: scores[x].rank, reverse=True):
-        distinct.setdefault((scores[layout].accuracy, round(scores[layout].log_loss, 4)), layout)
+        distinct.setdefault((scores[layout].accuracy, f"{scores[layout].loss:.3g}"), layout)
     rivals = list(distinct.values())
     if (
         len(rivals) > 1

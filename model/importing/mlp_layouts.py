@@ -32,7 +32,9 @@ from model.importing.layouts import (
 _MOST_MATRICES, _MOST_VECTORS = 5, 3  # two tables, two layers and the readout; a bias for each layer and the readout
 _TABLE = re.compile(r"(?<!un)(?<!de)emb|(^|\.)W_[Exy]$|wte", re.I)
 _READOUT = re.compile(r"unemb|(^|\.)W_U$", re.I)
-_SIDES = {("l", "r"), ("left", "right"), ("x", "y"), ("a", "b"), ("0", "1"), ("1", "2"), ("first", "second")}
+# Two names that differ by one of these pairs say which is the left operand's.
+_SIDES = [("l", "r"), ("left", "right"), ("x", "y"), ("a", "b"), ("0", "1"), ("1", "2"), ("first", "second")]
+_SIDES += [("row", "col"), ("row", "column"), ("src", "dst")]
 
 
 class _Matrix(NamedTuple):
@@ -53,8 +55,11 @@ class _Routes(NamedTuple):
         return (self.layers or self.tables)[0].shape[1]
 
 
-def mlp_layouts(tensors: Weights) -> list[Layout]:
-    """Every layout that accounts for all the tensors, or failing that for all that may have been learnt."""
+def mlp_layouts(tensors: Weights, order: int | None = None) -> list[Layout]:
+    """Every layout that accounts for all the tensors, or failing that for all that may have been learnt.
+
+    An MLP has no fixed tokens to find, so the `order` makes no difference.
+    """
     for name in tensors:
         if names_a_part(name):
             raise unsupported(name)
@@ -85,7 +90,7 @@ def _layouts(weights: Weights) -> Iterator[Layout]:
     for tables, layers, readout in _roles(matrices):
         names = [*tables, *layers, readout]
         for *inward, outward in product(*(_facings(name, weights[name], name in tables) for name in names)):
-            usual = all(x.usual for x in (*inward, outward)) and list(layers) == sorted(layers)
+            usual = all(x.usual for x in (*inward, outward)) and _left_first(*layers)
             values = [x.values for x in inward]
             for routes in _routes(values[: len(tables)], values[len(tables) :]):
                 tokens, (neurons, outputs) = len(routes.tables[0]), outward.values.shape
@@ -97,14 +102,14 @@ def _layouts(weights: Weights) -> Iterator[Layout]:
 
 
 def _roles(matrices: list[str]) -> Iterator[tuple[tuple[str, ...], tuple[str, ...], str]]:
-    """Tables, layers and the readout. The left operand's matrix is the first by name."""
+    """Tables, layers and the readout. Of two, the left operand's comes first."""
     for *inward, readout in permutations(matrices) if matrices else ():
         if any(map(_READOUT.search, inward)) or _TABLE.search(readout):
             continue
         for count in range(max(1, len(inward) - 2), min(2, len(inward)) + 1):
             tables, layers = tuple(inward[:count]), tuple(inward[count:])
             sides = tables if count == 2 else layers
-            if list(sides) == sorted(sides, key=str.lower) and not any(map(_TABLE.search, layers)):
+            if _left_first(*sides) and not any(map(_TABLE.search, layers)):
                 yield tables, layers, readout
 
 
@@ -165,6 +170,13 @@ def _layout(routes: _Routes, readout: Tensor, biases: Weights, usual: bool, side
         )
         description = left_is.format(sides[0])
     return Layout(partial(_build, routes, readout, biases), operands, outputs, usual, description, mirrored=mirrored)
+
+
+def _left_first(*names: str) -> bool:
+    """Unless the names tell, the left operand's is taken to be the first in the alphabet."""
+    if len(names) < 2 or _names_tell_sides(*names):
+        return True
+    return not _names_tell_sides(*names[::-1]) and names[0].lower() <= names[1].lower()
 
 
 def _names_tell_sides(first: str, second: str) -> bool:

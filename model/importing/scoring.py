@@ -18,11 +18,8 @@ _RECOVERIES = 6  # candidates that are run on all pairs before the search for a 
 
 
 class Score(NamedTuple):
-    """The losses are medians over pairs, so that a few confident mistakes do not swamp them."""
-
     accuracy: float
-    log_loss: float
-    log_loss_by_size: float  # divided by the logits' size, since larger logits lower any accurate network's loss
+    loss: float  # the mean cross-entropy
 
     @property
     def mistakes(self) -> float:
@@ -30,10 +27,10 @@ class Score(NamedTuple):
 
     @property
     def rank(self) -> tuple[float, float]:
-        return self.accuracy, -self.log_loss
+        return self.accuracy, -self.loss
 
 
-_UNABLE = Score(0.0, np.inf, np.inf)
+_UNABLE = Score(0.0, np.inf)
 
 
 class Yardstick:
@@ -61,10 +58,9 @@ class Yardstick:
             return _UNABLE
         right = torch.from_numpy(layout.outputs.searchsorted(self._answers))[:, None]
         accuracy = float((logits.argmax(1, keepdim=True) == right).double().mean())
-        # The log odds against the right answer. Where the loss is small, this is its logarithm.
-        odds = logits.scatter(1, right, -torch.inf).logsumexp(1) - logits.gather(1, right)[:, 0]
-        size = float(logits.std(1).mean()) or 1.0
-        return Score(accuracy, float(odds.median()), float(odds.median()) / size)
+        # Taken from the odds against the right answer, the loss keeps its digits however small it is.
+        log_odds = logits.scatter(1, right, -torch.inf).logsumexp(1) - logits.gather(1, right)[:, 0]
+        return Score(accuracy, float(torch.nn.functional.softplus(log_odds).mean()))
 
 
 def task_of_table(table: Integers) -> Isotope:
@@ -76,10 +72,9 @@ def task_of_table(table: Integers) -> Isotope:
 def find_task(candidates: Iterable[tuple[Layout, Choices]]) -> tuple[Isotope, Choices] | None:
     """The group that one of the candidates multiplies in accurately, if any does, and the choices under which."""
     glances = [(_glance(layout, choices), layout, choices) for layout, choices in candidates]
-    glances.sort(key=lambda glance: -glance[0])
-    for distinct, layout, choices in glances[:_RECOVERIES]:
-        if distinct < _PROMISING:
-            break
+    promising = sorted((glance for glance in glances if glance[0] >= _PROMISING), key=lambda glance: -glance[0])
+    # Spare tokens spoil a glance. The first candidate is the one that stands by default, so it gets a full look anyway.
+    for _, layout, choices in promising[:_RECOVERIES] + [x for x in glances[:1] if x[0] < _PROMISING]:
         predicted = answer_table(layout.build(choices))
         found = recover_group(predicted)
         if found is not None and found.agreement(predicted) >= ACCURATE:

@@ -36,7 +36,7 @@ _INPUTS = {0: ["ab"], 1: ["ab_", "a_b", "_ab"], 2: ["a_b_", "_ab_"], 3: ["_a_b_"
 
 
 def transformer_layouts(tensors: Weights, config: Config, order: int | None) -> list[Layout]:
-    """Every layout that the shapes and the stated choices allow. `order` is a hint at where the elements end."""
+    """Every layout that the shapes and the stated choices allow. `order` is the first token after the elements."""
     names = classic_names(tensors)
     weights = {classic: tensors[name] for classic, name in names.items()}
     is_linear = names[W_Q].endswith(".weight")
@@ -148,6 +148,7 @@ def _with_inputs(
         hidden.append({"norm": "layer"})
 
     stated = choices.template
+    equals = order if order is not None and order < vocabulary else vocabulary - 1
     for template in [stated] if stated else _templates(vocabulary, outputs, order):
         fixed = [token for token in template if isinstance(token, int)]
         operands = np.setdiff1d(np.arange(vocabulary), fixed)[:outputs]
@@ -157,8 +158,7 @@ def _with_inputs(
             raise InputError(f"it has {vocabulary:,} tokens, and the limit is {MAX_TOKENS:,}")
         answers = operands if operands[-1] < outputs else np.arange(len(operands))
         words = " ".join(map(str, template))
-        is_usual = template == stated or (template == ("a", "b", vocabulary - 1) and positions >= 3)
-        is_usual = is_usual or positions == 2
+        is_usual = template in (stated, ("a", "b", equals)) or positions == 2
         settles = {"tokens": words} | ({"heads": heads} if is_linear else {})
         description = f"a transformer with {heads} heads, over the tokens {words}"
         build = partial(_build, weights, template, operands, answers, scale)
