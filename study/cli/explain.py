@@ -7,12 +7,11 @@ from typing import Any
 import click
 
 from cli_shared.commands import FOLDER, echo_json, json_option
+from study.cli.sources import source_options
 
 
 @click.command()
-@click.argument("path", metavar="SOURCE", type=click.Path(exists=True, path_type=Path))
-@click.option("--group", metavar="GROUP", help="[default: recovered from the model's answers]")
-@click.option("--activation", help="[default: as the file records, or else relu]")
+@source_options
 @click.option("--out", metavar="DIR", type=FOLDER, help="Write program.json here, and NumPy code that runs it.")
 @json_option
 def explain(out: Path | None, as_json: bool, **source: Any) -> None:

@@ -37,7 +37,7 @@ class GivenGroup:
     def agrees_with(self, group: VerifiedGroup) -> bool:
         if self.table is None or np.array_equal(self.table, group.table):
             return True
-        return not self.is_table and self.group is not None and self.group.isomorphism_to(group) is not None
+        return not self.is_table and self.group is not None and bool(group.id) and self.group.id == group.id
 
 
 def given_group(given: Any) -> GivenGroup:

@@ -11,6 +11,8 @@ from algebra.verified import VerifiedGroup
 from instruments import battery
 from instruments.core.measures import Measure
 from instruments.core.readings import TABLES, Readings
+from instruments.explain import Explanation
+from instruments.explain.export import Tokens
 from model.training.loop import one_core
 from study.inspection.sources import Source, open_source
 from study.store.version import code_version
@@ -43,6 +45,8 @@ class Inspection:
         lines = [f"<Inspection of {self.heading}", f"accuracy {self.accuracy:.2%}"]
         if occupied := [block["name"] for block in self.readings.blocks if block["occupied"]]:
             lines[-1] += f"; occupied blocks: {', '.join(occupied[:8])}{', ...' if len(occupied) > 8 else ''}"
+        if self.explanation:
+            lines.append(self.explanation.summary)
         tables = ", ".join(name for name in TABLES if getattr(self.readings, name))
         return "\n  ".join([*lines, *self.notes, f"{len(self.readings.values)} measurements; tables: {tables}>"])
 
@@ -72,6 +76,14 @@ class Inspection:
         """The pairs on which edits to the model are scored."""
         split = self.source.split
         return "all pairs, since no split was given" if split is None else f"the {len(split.clean):,} clean test pairs"
+
+    @cached_property
+    def explanation(self) -> Explanation | None:
+        """The algorithm: the model's program and the evidence for it, if one could be extracted."""
+        if self.readings.program is None:
+            return None
+        task = self.source.task
+        return Explanation(self.group, self.readings, tokens=Tokens(task.left, task.right, task.answers))
 
     @property
     def headlines(self) -> list[Headline]:
@@ -114,6 +126,7 @@ class Inspection:
             "code": code_version(),
             "accuracy": self.accuracy,
             "scored_on": self.scored_on,
+            "algorithm": self.explanation and self.explanation.summary,
             "measures": readings.pop("values"),
             **readings,
         }

@@ -63,6 +63,9 @@ def echo_summary(found: Inspection) -> None:
     for note in found.notes:
         click.echo(note)
 
+    if found.explanation:
+        click.echo(f"\n{found.explanation}")
+
     _echo_rows(notable_blocks(blocks)[:_MOST_BLOCKS], _BLOCK_COLUMNS, wrap=False)
     if "occupied_blocks" in measures:
         faithful = "faithful" if measures["occupied_faithful"] else "not faithful"

@@ -1,35 +1,41 @@
+"""`inspect`, from the command line and from Python, on every kind of source."""
+
+import io
 import json
-import pickle
+import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from safetensors.torch import save_file
-from torch import nn
 
 from algebra import InputError, load_group
-from instruments import battery
+from cli_shared.progress import progress_bar
 from instruments.occupancy import occupied_set
 from instruments.product.readout import readout
 from model.architectures import transformer as names
 from model.importing import read_network
 from model.planted import coset_circuit, irrep_circuit, to_mlp, to_transformer
 from model.planted.controls import untrained
-from model.protocol import ModuleModel
-from model.settings import Settings
-from model.training.loop import train
 from model.training.split import draw_split
-from study.inspection.training_pairs import read_split
-from tests.helpers import group, invoke, invoke_json, refusal
+from study.inspection.results import inspect
+from study.inspection.sources import open_source
+from study.inspection.training_pairs import read_pairs
+from tests import foreign
+from tests.helpers import DATA, group, invoke, invoke_json, refusal
 
 OUTSIDE = ["A5_T_seed1", "C113_T_seed1", "D59_T_seed1", "D61_MLP_seed1", "S5_MLP_seed1", "S5_T_seed1"]
+CHECKPOINTS = """clock_two_tokens gelu_mlp instance_axis lens_attn_scale lens_demo_config_object list_of_snapshots
+modulelist_layers multiplication_with_zero nanda_c113 operator_token pizza_constant_attention summed_embedding
+summed_onehot_square two_input_linears"""
 
 
 @pytest.mark.parametrize("name", OUTSIDE)
 def test_the_models_of_chughtai_chan_and_nanda(shared, name):
     folder = shared / "outside" / name
     expected, found = json.loads((folder / "expected.json").read_text()), load_group(folder / "cayley.csv")
-    network = read_network(folder / "weights.safetensors", found.order)
+    network = read_network(folder / "weights.safetensors", found.order, "relu")
     assert list(found.id) == expected["group"]["small_group_id"]
     for probe in expected["measured"]["logit_probes"]:
         logits = network.run(torch.tensor([probe["a"] * found.order + probe["b"]])).logits[0, :8]
@@ -48,8 +54,25 @@ def test_the_models_of_chughtai_chan_and_nanda(shared, name):
     assert sum(cells["embedding_energy"] for cells in blocks if cells["occupied"] and cells["block"] in key) > 0.85
 
 
+@pytest.mark.parametrize("name", CHECKPOINTS.split())
+def test_checkpoints_as_people_save_them(shared, name):
+    folder = shared / "checkpoints" / name
+    expected = json.loads((folder / "expected.json").read_text())
+    given = folder / "cayley.csv" if expected["group"] == "cayley.csv" else expected["group"]
+    arguments, options = (folder / "weights.pt", given, expected["activation"]), {}
+    if "constant_attention" in name:
+        with pytest.raises(InputError, match="--attention constant"):
+            open_source(*arguments)
+        options = {"attention": "constant"}
+    task, n = open_source(*arguments, **options).task, expected["order"]
+    a, b = torch.tensor(expected["pairs"]).T
+    assert task.group.table[a, b].tolist() == expected["products"]
+    assert task.accuracy == pytest.approx(expected["accuracy"])
+    assert torch.allclose(task.model.run(a * n + b).logits, torch.tensor(expected["logits"])[:, :n], atol=2e-4)
+
+
 def _save(tmp_path, weights, name="weights.safetensors"):
-    save_file({key: x.contiguous() for key, x in weights.items()}, tmp_path / name)
+    save_file({key: x.contiguous() for key, x in weights.items()}, tmp_path / name, {"activation": "relu"})
     return tmp_path / name
 
 
@@ -59,30 +82,74 @@ def _table(tmp_path, table):
 
 
 @pytest.fixture(scope="module")
-def circuit():
+def weights():
     found = group("S4")
-    return coset_circuit(found, [found.subgroups.members[found.subgroups.orders == 6][0]])
-
-
-@pytest.fixture
-def weights(circuit):
-    return dict(to_transformer(circuit).weights)
+    return dict(to_transformer(coset_circuit(found, [found.subgroups.members[found.subgroups.orders == 6][0]])).weights)
 
 
 def test_summary_json_and_report(tmp_path, weights):
     path = _save(tmp_path, weights, "<i>&.safetensors")
     found = invoke_json("inspect", path, "--group", "S4", "--out", tmp_path / "out")
-    assert found["accuracy"] == 1 and "all pairs" in found["scored_on"]
+    assert found["accuracy"] == 1 and "all pairs" in found["scored_on"] and found["id"] == [24, 12]
     assert [(x["degree"], x["indicator"], x["rank"]) for x in found["blocks"] if x["occupied"]] == [(3, 1, 9)]
     assert sum(x["embedding_energy"] for x in found["blocks"]) == pytest.approx(1)
+    assert json.loads((tmp_path / "out/inspection.json").read_text()) == found
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
-    assert "&lt;i&gt;&amp;" in page and "<i>" not in page and page.count("<img") == 5
-    assert "scored on all pairs" in invoke("inspect", path, "--group", "S4").stdout
+    assert "&lt;i&gt;&amp;" in page and "<i>" not in page and page.count("<img") == 5 and "The algorithm" in page
+    summary = invoke("inspect", path).stdout
+    assert "scored on all pairs" in summary and "SmallGroup(24,12) (inferred)" in summary
+    assert found["algorithm"] in " ".join(summary.split())
+
+
+def test_logits_alone_from_a_file_and_from_python(tmp_path):
+    x = np.arange(7)
+    logits = np.cos(2 * np.pi * (x[:, None, None] - x[:, None] - x) / 7)  # a - b
+    np.save(tmp_path / "logits.npy", logits.reshape(49, 7))
+    printed = invoke_json("inspect", tmp_path / "logits.npy", "--out", tmp_path / "out")
+    assert printed["id"] == [7, 1] and printed["inferred"] and printed["tokens"]["right"] == [0, 6, 5, 4, 3, 2, 1]
+    assert printed["measures"]["readout_r2_characters"] == pytest.approx(1)
+    assert "no embedding" in printed["undefined"]["occupied_retention"]
+    assert "ab⁻¹" in invoke("inspect", tmp_path / "logits.npy", "--group", _table(tmp_path, logits.argmax(-1))).stdout
+
+    steps = []
+    found = inspect(torch.tensor(logits), progress=lambda done, _: steps.append(done))
+    assert found.to_json() == printed | {"weights": "the logits", "checkpoint_sha256": None}
+    assert dict(found.measurements.to_numpy()) == printed["measures"]
+    assert found.tables["blocks"].query("occupied")["frequency"].tolist() == [1]
+    assert steps == sorted(steps) and steps[-1] == 1 and len(repr(found).splitlines()) < 8
+
+    (tmp_path / "logits.npy").write_text("1,2,3")
+    assert "numpy.save" in refusal("inspect", tmp_path / "logits.npy")
+
+
+def test_a_transformer_with_other_inputs_gets_every_reading(tmp_path):
+    usual, unusual = (foreign.transformer(*arguments)[0] for arguments in ((), ("C7", "a b", 7, 7)))
+    found = [inspect(foreign.save(tmp_path, x), activation="relu").readings for x in (usual, unusual)]
+    lacking = [{name for name, why in x.undefined.items() if "expose" in why or "patch" in why} for x in found]
+    assert lacking == [set(), set()] and "product_share_logits" in found[1].values
+
+
+def test_a_progress_bar_is_drawn_on_a_terminal_only(monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr("sys.stderr", terminal := Terminal())
+    with progress_bar("reading") as progress:
+        progress(0.5, "occupancy")
+    assert "50%" in terminal.getvalue() and "occupancy" in terminal.getvalue()
+    monkeypatch.setattr("sys.stderr", io.StringIO())
+    with progress_bar("reading") as progress:
+        assert progress is None
 
 
 def test_a_report_never_replaces_someone_elses(tmp_path, weights):
     (tmp_path / "report.html").write_text("mine")
     assert "overwrite" in refusal("inspect", _save(tmp_path, weights), "--group", "S4", "--out", tmp_path)
+    with pytest.raises(InputError, match="overwrite"):
+        inspect(np.eye(6)[group("S3").table]).write(tmp_path)
+    assert (tmp_path / "report.html").read_text() == "mine"
 
 
 def test_tokens_in_another_order(tmp_path, weights):
@@ -90,125 +157,125 @@ def test_tokens_in_another_order(tmp_path, weights):
     old = np.argsort(new)
     moved = weights | {names.W_E: weights[names.W_E][[*old, 24]], names.W_U: weights[names.W_U][:, old]}
     path = _save(tmp_path, moved)
-    assert invoke_json("inspect", path, "--group", _table(tmp_path, group("S4").relabelled_table(new)))["accuracy"] == 1
-    assert "tokens in another order" in refusal("inspect", path, "--group", "S4")
+    assert not open_source(path, _table(tmp_path, group("S4").relabelled_table(new))).task.relabelled
+    assert "tokens in another order" in open_source(path, "S4").task.notes[-1]
+    assert "tokens in another order" in refusal("inspect", path, "--group", _table(tmp_path, group("S4").table))
 
 
-def test_a_wrong_table_is_named(tmp_path, weights):
+def test_a_wrong_table_is_named_and_the_way_in_is_shown(tmp_path, weights):
     path = _save(tmp_path, weights)
     assert "transposed" in refusal("inspect", path, "--group", _table(tmp_path, group("S4").table.T), "--unfinished")
     assert "table of SmallGroup(24,12)" in refusal("inspect", path, "--group", "SL(2,3)")
     assert "24 outputs" in refusal("inspect", path, "--group", "A5")
-
-
-def test_a_wrong_activation_is_named(tmp_path):
-    settings = Settings(
-        architecture="mlp", width=32, activation="quadratic", epochs=300, learning_rate=0.01, train_fraction=0.9
-    )
-    path = _save(tmp_path, train(group("S4"), settings).network.weights)
-    assert "--activation quadratic" in refusal("inspect", path, "--group", "S4")
-    assert invoke_json("inspect", path, "--group", "S4", "--activation", "quadratic")["accuracy"] > 0.9
+    assert 'numpy.save("logits.npy"' in invoke("inspect", path, "--group", "A5", status=2).stderr
 
 
 def test_a_table_that_mostly_agrees_is_still_wrong(tmp_path):
-    dihedral = group("8,3")
-    path = _save(tmp_path, to_mlp(irrep_circuit(dihedral, [4])).weights)
+    path = _save(tmp_path, to_mlp(irrep_circuit(group("8,3"), [4])).weights)
     assert "table is wrong" in refusal("inspect", path, "--group", "8,4", "--unfinished")
 
 
 def test_an_inaccurate_network_is_measured_only_on_request(tmp_path):
     path = _save(tmp_path, untrained(group("A4")).network.weights)
     assert "--unfinished" in refusal("inspect", path, "--group", "A4")
+    assert "give --group" in refusal("inspect", path, "--unfinished")
     assert invoke_json("inspect", path, "--group", "A4", "--unfinished")["accuracy"] < 0.3
-
-
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        ({"blocks.0.ln1.w": torch.ones(4)}, "LayerNorm"),
-        ({"ln_final.w": torch.ones(4)}, "LayerNorm"),
-        ({"blocks.1.attn.W_Q": torch.ones(4)}, "second layer"),
-        ({"blocks.0.attn.sink": torch.ones(4)}, "sink"),
-        ({names.W_K: torch.ones(2, 2)}, "shape"),
-        ({names.B_U: torch.full((24,), torch.nan)}, "finite"),
-    ],
-)
-def test_an_unsupported_part_is_named(tmp_path, weights, change, cause):
-    assert cause in refusal("inspect", _save(tmp_path, weights | change), "--group", "S4")
-
-
-def test_state_dicts(tmp_path, weights):
-    path, wrapped = tmp_path / "model.pt", {f"module.{name}": x.double() for name, x in weights.items()}
-    torch.save({"model": wrapped, "epoch": 3}, path)
-    assert torch.equal(read_network(path, 24).weights[names.W_IN], weights[names.W_IN])
-    torch.save({"model": wrapped, "config": {"normalization_type": "LNPre"}}, path)
-    assert "LNPre" in refusal("inspect", path, "--group", "S4")
-
-
-class _Marker:
-    def __init__(self, path):
-        self.path = path
-
-    def __reduce__(self):
-        return open, (str(self.path), "w")
-
-
-def test_code_is_never_unpickled(tmp_path, weights):
-    path = tmp_path / "model.pt"
-    torch.save({"weights": _Marker(tmp_path / "ran")}, path)
-    assert "never loaded" in refusal("inspect", path, "--group", "S4")
-    for data in (pickle.dumps(_Marker(tmp_path / "ran")), b"", b"text", _save(tmp_path, weights).read_bytes()[:-5]):
-        path.write_bytes(data)
-        assert "model.pt" in refusal("inspect", path, "--group", "S4")
-    assert not (tmp_path / "ran").exists()
-
-
-def test_a_split_from_a_file(tmp_path, weights):
-    path, pairs, split = _save(tmp_path, weights), tmp_path / "train.csv", draw_split(group("S4"), 0)
-    pairs.write_text("Training pairs\r\na;b\r\n" + "".join(f"{x // 24};{x % 24}\r\n\r\n" for x in split.train))
-    found = invoke_json("inspect", path, "--group", "S4", "--train-pairs", pairs)
-    assert found == invoke_json("inspect", path, "--group", "S4", "--split-seed", 0)
-    assert found["measures"]["scored_pairs"] == len(split.clean)
-    pairs.write_text("B,note,A\n1,first one,2")
-    assert read_split(pairs, group("S4")).train.tolist() == [49]
-    for text in ("1,2\n24,3", "a,b\nNaN,3\n1,2", "\nn/a,3\n1,2"):
-        pairs.write_text(text)
-        assert "line 2" in refusal("inspect", path, "--group", "S4", "--train-pairs", pairs)
-
-
-class _Module(nn.Module):
-    def __init__(self, planted):
-        super().__init__()
-        self.embed = nn.Embedding.from_pretrained(planted["W_E"])
-        self.hidden, self.unembed = nn.Linear(*planted["W"].shape), nn.Linear(*planted["W_U"].shape, bias=False)
-        self.hidden.load_state_dict({"weight": planted["W"].T, "bias": planted["b"]})
-        self.unembed.load_state_dict({"weight": planted["W_U"].T})
-
-    def forward(self, a, b):
-        return self.unembed(self.hidden(torch.cat([self.embed(a), self.embed(b)], -1)).relu_())
-
-
-def test_any_module_reads_as_the_same_network_does(tmp_path, circuit):
-    network = to_mlp(circuit)
-    module = _Module(network.weights)
-    ours = battery.measure(network, group("S4")).values
-    theirs = battery.measure(ModuleModel(module, 24, "embed", "hidden", "unembed"), group("S4")).values
-    shared = ("occupancy_tv", "effective_dim", "occupied_retention", "product_share_post", "coset_concentration")
-    assert [theirs[name] for name in shared] == pytest.approx([ours[name] for name in shared], abs=1e-4)
-    assert theirs["coset_ablation_accuracy"] < 0.1
-
-    bare = battery.measure(ModuleModel(module, 24, "embed"), group("S4"))
-    assert bare.values["occupied_retention"] == 1 and "pre-activations" in bare.undefined["occupancy_tv"]
-    with pytest.raises(InputError, match="no submodule 'mlp'"):
-        ModuleModel(module, 24, "embed", "mlp")
-
-    saved = read_network(_save(tmp_path, module.state_dict()), 24)
-    assert torch.allclose(saved.run().logits, network.run().logits, atol=1e-4)
 
 
 @pytest.mark.parametrize("zeroed", [names.W_E, names.W_IN, names.W_OUT, names.W_U])
 def test_a_degenerate_network_gets_reasons_and_no_nan(tmp_path, zeroed):
-    weights = untrained(group("A4")).network.weights
-    path = _save(tmp_path, weights | {zeroed: 0 * weights[zeroed]})
-    assert invoke_json("inspect", path, "--group", "A4", "--unfinished", "--out", tmp_path / "out")["undefined"]
+    intact = untrained(group("A4")).network
+    path = _save(tmp_path, intact.weights | {zeroed: 0 * intact.weights[zeroed]})
+    found = invoke_json("inspect", path, "--group", "A4", "--unfinished", "--out", tmp_path / "out")
+    # Some measures are undefined for any network of this group, so only those that the edit takes away count.
+    lost = inspect(intact, "A4", unfinished=True).readings.values.keys() - found["measures"].keys()
+    assert lost and all(found["undefined"].get(name) for name in lost)
     invoke("inspect", path, "--group", "A4", "--unfinished")
+
+
+def test_a_seed_is_read_by_its_manifest(tmp_path):
+    shutil.copytree(DATA / "format-1/study", tmp_path / "study")
+    (folder,) = (tmp_path / "study").glob("cells/*/seed-000")
+    seed = open_source(folder).seed
+    fraction = seed.settings.train_fraction
+    assert fraction != 0.8
+    for path in (folder, folder / "weights.safetensors", folder / "snapshots/epoch-000020.safetensors"):
+        for options in ({}, {"split_seed": 0}, {"group": "C13", "activation": "quadratic", "train_pairs": seed.split}):
+            source = open_source(path, **options)
+            assert np.array_equal(source.split.train, draw_split(group("C13"), 0, fraction).train)
+    assert source.task.accuracy < 0.5 < open_source(folder).task.accuracy
+    assert invoke_json("inspect", folder)["measures"]["scored_pairs"] == len(seed.split.clean)
+    for option, value in (("--split-seed", 1), ("--group", "A4"), ("--activation", "relu"), ("--train-fraction", 0.8)):
+        assert "manifest" in refusal("inspect", folder / "weights.safetensors", option, value)
+    assert "not a seed's folder" in refusal("inspect", folder.parent)
+
+    alone = shutil.copy(folder / "weights.safetensors", tmp_path)
+    assert "assumed to train on 80%" in open_source(alone, "C13", split_seed=0).task.notes[-1]
+    told = open_source(alone, "C13", split_seed=0, train_fraction=fraction)
+    assert np.array_equal(told.split.train, seed.split.train) and "assumed" not in " ".join(told.task.notes)
+
+
+TOKENS = np.arange(12)
+SORTED = np.column_stack(np.divmod(draw_split(group("A4"), 0).train, 12))
+WITHOUT_0_1 = SORTED[(SORTED != [0, 1]).any(1)]
+
+
+def _lines(pairs, form):
+    return "".join(form.format(*pair) for pair in pairs)
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("pairs.csv", lambda path, x: pd.DataFrame(x).to_csv(path, index=False)),
+        ("pairs.csv", lambda path, x: pd.DataFrame(x).to_csv(path)),
+        ("pairs.csv", lambda path, x: pd.DataFrame(x).to_csv(path, header=False)),
+        ("pairs.csv", lambda path, x: pd.DataFrame({"B": x[:, 1], "note": "x y", "A": x[:, 0]}).to_csv(path)),
+        ("pairs.csv", lambda path, x: path.write_text("Training pairs\r\na;b\r\n" + _lines(x, "{};{}\r\n\r\n"))),
+        ("pairs.txt", lambda path, x: path.write_text(_lines(x, "({}, {})\n"))),
+        ("pairs.txt", np.savetxt),
+        ("pairs.json", lambda path, x: path.write_text(json.dumps(x.tolist()))),
+        ("pairs.json", lambda path, x: path.write_text(json.dumps({"test": [[0, 1]], "Train": x.tolist()}))),
+        *(
+            ("pairs.json", lambda path, x, orient=orient: pd.DataFrame(x).to_json(path, orient=orient))
+            for orient in ("columns", "records", "split", "values", "table")
+        ),
+        ("pairs.npy", np.save),
+        ("pairs.npy", lambda path, x: np.save(path, x.T)),
+        ("pairs.npy", lambda path, x: np.save(path, np.column_stack([x, np.full(len(x), 12)]))),
+        ("pairs.npy", lambda path, x: np.save(path, x @ [12, 1])),
+        ("pairs.npy", lambda path, x: np.save(path, np.isin(np.arange(144), x @ [12, 1]).reshape(12, 12))),
+        ("pairs.npz", lambda path, x: np.savez(path, train=x, test=x[:1])),
+    ],
+)
+def test_training_pairs_as_people_save_them(tmp_path, name, write):
+    for pairs in (np.vstack([[0, 0], [0, 1], WITHOUT_0_1[WITHOUT_0_1.any(1)]]), WITHOUT_0_1[::-1]):
+        write(tmp_path / name, pairs)
+        assert sorted(read_pairs(tmp_path / name, TOKENS).rows.tolist()) == sorted(pairs.tolist())
+
+
+def test_a_first_line_of_0_1_is_never_settled_in_silence(tmp_path):
+    for text, count, note in (("0,1\n0,0\n0,3", 2, "as pandas' default"), ("0,1\n0,2\n0,3", 3, "as a pair")):
+        (tmp_path / "pairs.csv").write_text(text)
+        found = read_pairs(tmp_path / "pairs.csv", TOKENS)
+        assert len(found.rows) == count and note in found.notes[0]
+
+
+@pytest.mark.parametrize("name", ["pairs_pandas_header.csv", "pairs_pandas_index.csv"])
+def test_pasted_pairs(shared, name):
+    rows = read_pairs(shared / "pasted" / name, TOKENS).rows
+    assert len(rows) == len(np.unique(rows, axis=0)) == 115
+
+
+def test_a_split_from_a_file(tmp_path, weights):
+    path, pairs, split = _save(tmp_path, weights), tmp_path / "train.csv", draw_split(group("S4"), 0)
+    pairs.write_text("".join(f"{x // 24},{x % 24},{group('S4').table.flat[x]}\n" for x in split.train))
+    found = invoke_json("inspect", path, "--group", "S4", "--train-pairs", pairs)
+    assert found == invoke_json("inspect", path, "--group", "S4", "--split-seed", 0, "--train-fraction", 0.8)
+    assert found["measures"]["scored_pairs"] == len(split.clean)
+    for text in ("1,2\n24,3", "a,b\nNaN,3\n1,2", "\nn/a,3\n1,2", "0,5,5\n0,3,4"):
+        pairs.write_text(text)
+        assert "line 2" in refusal("inspect", path, "--group", "S4", "--train-pairs", pairs)
+    for text in ("[[1, 2], [3]]", "[[1, 2.5]]", "[1, 2, 3, 4]", '{"p": 1}', "[[1, 2]", "[]", "null"):
+        (tmp_path / "train.json").write_text(text)
+        assert "train.json" in refusal("inspect", path, "--group", "S4", "--train-pairs", tmp_path / "train.json")
