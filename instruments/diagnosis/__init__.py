@@ -199,7 +199,7 @@ def _confirmed(
                 f"the network has {answers.outputs} outputs and {task_in_words(own, isotope)}, but the given group "
                 f"has order {group.order}. Leave out --group to read it as it is"
             )
-        elif own is group and in_table is None and form_of(group, isotope) == "ba":
+        elif own is group and (form_of(group, claimed), form_of(group, isotope)) == ("ab", "ba"):
             better = f"{answers.accuracy(isotope):.1%} with rows and columns exchanged"
             raise InputError(f"the table is transposed: {scores}, and {better}")
         else:

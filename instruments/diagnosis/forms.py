@@ -6,7 +6,7 @@ import numpy as np
 
 from algebra.verified import VerifiedGroup
 from model.answers.isotopy import Integers, Isotope
-from model.answers.recovery import Tokens, distinct_share
+from model.answers.recovery import Tokens, distinct_answers
 
 # By whether the left operand, the right operand and the answer are inverted.
 _FORMS = {
@@ -20,7 +20,7 @@ _FORMS = {
     (True, False, True): "b⁻¹a",
 }
 _LISTED = 6  # spare tokens that a note names one by one
-_LATIN = 0.95  # with this share of distinct answers in each line, a table is a Latin square but for mistakes
+_LATIN = 0.75  # a line with this share of distinct answers is a Latin square's but for mistakes; chance gives 0.63
 
 
 def usual_forms(group: VerifiedGroup, tokens: Tokens) -> Iterator[Isotope]:
@@ -62,7 +62,11 @@ def relabelling_notes(group: VerifiedGroup, isotope: Isotope, operands: int, out
 
 def why_no_group(table: Integers) -> str:
     """Why no relabelling makes a group's table of this one, to follow a colon."""
-    distinct = min(distinct_share(table), distinct_share(table.T))
-    if distinct >= _LATIN:
+    rows, columns = (distinct_answers(lines) / lines.shape[1] for lines in (table, table.T))
+    if min(rows.min(), columns.min()) >= _LATIN:
         return "it is a Latin square, or nearly, but no relabelling makes it associative, so it is only a quasigroup's"
-    return f"a group has each answer once in every row and column, and here only {distinct:.0%} of a line's differ"
+    poor = int((rows < _LATIN).sum()), int((columns < _LATIN).sum())
+    return (
+        f"a group has each answer once in every row and column, and here {poor[0]} of {len(rows)} rows and "
+        f"{poor[1]} of {len(columns)} columns repeat many"
+    )

@@ -55,4 +55,4 @@ def training_positions(isotope: Isotope, pairs: Integers, tokens: tuple[int, int
 
 
 def split_in_group(group: VerifiedGroup, isotope: Isotope, pairs: Integers, tokens: tuple[int, int]) -> Split:
-    return split_from_training_pairs(group, training_positions(isotope, pairs, tokens))
+    return split_from_training_pairs(group, training_positions(isotope, pairs, tokens).astype(np.int64))

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-Integers = NDArray[np.intp]
+Integers = NDArray[np.integer]
 
 # Two groups' tables can agree on 7/9 of the pairs, as those of C9 and C3 x C3 do. Answers that are right on less than
 # 8/9 can therefore lie as near to one as to the other. This is that share, rounded up.
@@ -70,7 +70,7 @@ def _all_symmetries(square: Integers, rng: np.random.Generator) -> Integers | No
     n = len(square)
     column_holding, row_holding = _places(square), _places(square.T)
     generators: list[Integers] = []
-    symmetries = np.arange(2 * n)[None]
+    symmetries: Integers = np.arange(2 * n)[None]
     failures = 0
     while len(symmetries) < n:
         source = int(rng.integers(n))
@@ -103,25 +103,27 @@ def _voted_symmetry(
     """From a guess at where the rows go, let the cells vote on the columns and the rows in turn."""
     n = len(square)
     for _ in range(_ROUNDS):
-        columns = _elected(np.arange(n), column_holding[rows[:, None], square])
+        columns = _elected(np.arange(n), column_holding[rows[:, None], square], must_move=True)
         if (square[np.ix_(rows % n, columns)] == square).mean() < _HOPELESS:
             return None
-        earlier, rows = rows, _elected(np.arange(n)[:, None], row_holding[columns, square])
+        earlier, rows = rows, _elected(np.arange(n)[:, None], row_holding[columns, square], must_move=True)
         if np.array_equal(rows, earlier):
             break
     return np.concatenate([rows, n + columns])
 
 
-def _elected(voters: Integers, choices: Integers) -> Integers:
+def _elected(voters: Integers, choices: Integers, must_move: bool = False) -> Integers:
     """The permutation that gets the most votes, where each cell votes to send its voter to its choice."""
     n = len(choices)
     votes = np.bincount((voters * (n + 1) + choices).ravel(), minlength=n * (n + 1)).reshape(n, n + 1)
+    if must_move:  # no symmetry fixes a line, which settles where a token goes whose answers are all wrong
+        np.fill_diagonal(votes, -choices.size)
     return linear_sum_assignment(votes[:, :n], maximize=True)[1]
 
 
 def _generated(generators: list[Integers], n: int) -> Integers | None:
     """All products of some symmetries, or None if any but the identity fixes a line, as no true one does."""
-    identity = np.arange(2 * n)
+    identity: Integers = np.arange(2 * n)
     by_first_row, products = {0: identity}, [identity]
     for product in products:
         for generator in generators:

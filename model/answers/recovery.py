@@ -13,6 +13,7 @@ MAX_TOKENS = 1032  # the instruments' largest order, and a few spare tokens
 
 _PASS_PAIRS = 2048  # pairs in one forward pass
 _ABSORBING = 0.75  # a line with this share of one answer is a zero's; no line of a group has over a half
+_NEAR = 0.5  # a table that explains under this share of the answers is no account of them
 _RARE = 0.25  # each element is the answer n times; a token with under this share of that is not an element
 
 
@@ -73,7 +74,7 @@ def recover_group(predicted: Integers) -> Isotope | None:
     >>> recover_group(subtraction).right.tolist()
     [0, 4, 3, 2, 1]
     """
-    best, best_agreement = None, 0.0
+    best, best_agreement = None, _NEAR
     for tokens in element_tokens(predicted):
         n = len(tokens.left)
         place = np.full(max(predicted.max(), tokens.answers.max()) + 1, n)
@@ -89,6 +90,6 @@ def recover_group(predicted: Integers) -> Isotope | None:
     return best
 
 
-def distinct_share(lines: Integers) -> float:
-    """The mean share of a line's answers that differ from one another. In any isotope of a group it is 1."""
-    return float(((np.diff(np.sort(lines)) > 0).sum(1) + 1).mean() / lines.shape[1])
+def distinct_answers(lines: Integers) -> Integers:
+    """[line]: how many different answers it holds. In any isotope of a group, every line holds them all."""
+    return (np.diff(np.sort(lines)) > 0).sum(1) + 1

@@ -21,8 +21,8 @@ from model.importing.scoring import Score, Yardstick, find_task, task_of_table
 
 _CLEAR_GAP = 0.01  # of accuracy; a smaller one may be a few borderline pairs
 _WIDE_GAP = 0.2  # of accuracy, which tells even two inaccurate networks apart
-# Training puts the true network near a minimum of the loss. In trials on 50 networks, no false reading had a loss lower
-# than the true one's by more than a factor of 1.4, and an equally accurate false input had one at least 4.6 times higher.
+# Training puts the true network near a minimum of the loss. On 47 small and grokked networks, no false reading had a
+# loss under 1/1.4 of the true one's, and a false input that was as accurate had at least 4.6 times the loss.
 _LOWER_LOSS = 3
 _IDLE_ATTENTION = 1e-4  # a pattern that is uniform to within this comes from queries and keys that have decayed away
 _LISTED = 4  # layouts that a question shows
@@ -191,8 +191,8 @@ def _only_layout(layouts: list[Layout]) -> Layout:
     advice = f". Try {' '.join(option(name, layouts[0].settles[name]) for name in open_choices)}, or whatever is right"
     raise InputError(
         f"the weights fit {len(layouts)} networks, such as {layouts[0].description}, and no one of these multiplies "
-        f"clearly best. It may have a part that its weights do not show, or not have learnt its task"
-        + (advice if open_choices else "")
+        f"clearly best. It may have a second layer or a part that its weights do not show, or not "
+        "have learnt its task" + (advice if open_choices else "")
     )
 
 

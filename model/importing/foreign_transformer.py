@@ -51,12 +51,15 @@ class ForeignTransformer(Transformer):
     @property
     def logits_given(self) -> Callable[[Tensor, Tensor], Tensor] | None:
         """The map from (post-activations, pairs) to logits, if the network is one plain layer."""
+        readout = self._readout
+        if readout is None:
+            return None
 
         def patched(post: Tensor, pairs: Tensor) -> Tensor:
             intact = self.run(pairs)
             return intact.logits - intact.mlp_logits + post @ readout
 
-        return None if (readout := self._readout) is None else patched
+        return patched
 
     @cached_property
     def _readout(self) -> Tensor | None:

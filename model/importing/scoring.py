@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from model.answers.isotopy import ACCURATE, Integers, Isotope
-from model.answers.recovery import answer_table, answers_to, distinct_share, recover_group
+from model.answers.recovery import answer_table, answers_to, distinct_answers, recover_group
 from model.importing.choices import Choices
 from model.importing.layouts import Layout
 
@@ -73,7 +73,7 @@ def find_task(candidates: Iterable[tuple[Layout, Choices]]) -> tuple[Isotope, Ch
     """The group that one of the candidates multiplies in accurately, if any does, and the choices under which."""
     glances = [(_glance(layout, choices), layout, choices) for layout, choices in candidates]
     promising = sorted((glance for glance in glances if glance[0] >= _PROMISING), key=lambda glance: -glance[0])
-    # Spare tokens spoil a glance. The first candidate is the one that stands by default, so it gets a full look anyway.
+    # A glance can mislead. The first candidate is the one that stands by default, so it gets a full look anyway.
     for _, layout, choices in promising[:_RECOVERIES] + [x for x in glances[:1] if x[0] < _PROMISING]:
         predicted = answer_table(layout.build(choices))
         found = recover_group(predicted)
@@ -89,4 +89,6 @@ def _glance(layout: Layout, choices: Choices) -> float:
     count = min(max(1, _GLANCED_PAIRS // (2 * n)), max(1, n // 2))
     chosen, every = np.arange(count)[:, None] + (n - count + 1) // 2, np.arange(n)
     lines = np.concatenate([chosen * n + every, every * n + chosen])
-    return distinct_share(answers_to(layout.build(choices), lines.ravel()).reshape(lines.shape))
+    answers = answers_to(layout.build(choices), lines.ravel()).reshape(lines.shape)
+    # The elements are the tokens that are ever the answer, and they are over half of all.
+    return float(distinct_answers(answers).mean() / max(len(np.unique(answers)), n / 2))

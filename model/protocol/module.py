@@ -120,6 +120,8 @@ class ModuleModel:
         if self._hidden and self._readouts and found.pre.shape != found.post.shape:
             sizes = f"{found.pre.shape[1]} and {found.post.shape[1]}"
             raise InputError(f"hidden and readout must be the two sides of the same neurons, but they have {sizes}")
+        if self._tables and torch.equal(self._pass(probe, torch.zeros_like(self.embedding)).logits, found.logits):
+            raise InputError("the module never reads the table that is named as its embedding")
         return found
 
     def _logits_given(self, post: Tensor, pairs: Tensor) -> Tensor:

@@ -174,7 +174,8 @@ def _from_seed(seed: Seed, path: Path, given: GivenGroup, stated: Choices, split
         raise InputError(f"the seed's manifest has its own table of {group.label}, which --group contradicts")
     _require_same_split(seed, group, split)
     accuracy = float((answer_table(network) == group.table).mean())
-    task = Task(group, network, *[group.elements] * 3, inferred=False, accuracy=accuracy, split=seed.split)
+    tokens = group.elements
+    task = Task(group, network, tokens, tokens, tokens, inferred=False, accuracy=accuracy, split=seed.split)
     title = f"{seed.cell}/{seed.path.name}" if is_folder else path.name
     return Source(task, title, _described(network), seed, seed.path / seed.network_name if is_folder else path)
 

@@ -77,7 +77,7 @@ def test_the_largest_order():
     [
         ((A - B) % 13, (13, 1), "computes ab⁻¹"),
         ((A + 2 * B) % 13, (13, 1), "relabelled"),
-        (A * B % 13, (12, 2), "left out: 0."),
+        (A * B % 13, (12, 2), "left out: 0, 13."),
         (A * B**11 % 13, (12, 2), "computes ab⁻¹"),
         ((A * B**11 % 13)[:, 1:], (12, 2), "left out"),  # a divisor is never 0
         (np.pad((A + B) % 13, (0, 1)), (13, 1), "left out: 13."),  # "=" as an operand

@@ -91,7 +91,7 @@ def test_the_neurons_part_of_the_logits_is_theirs_alone_or_absent():
         ((6, "table"), "no table 'table'"),
         ((7, "embed"), "a row for each of 7"),
         ((6, "embed", "idle"), "never calls 'idle'"),
-        ((6, "idle"), "a row for each|never reads"),
+        ((6, "idle"), "never reads"),
         ((6, "embed", "down", "down"), "two sides of the same neurons"),
         ((6, "embed", None, None, two_tokens), "fails on its inputs"),
     ],
@@ -126,9 +126,11 @@ def test_a_hugging_face_model_over_every_layer_to_its_report(tmp_path):
     transformers = pytest.importorskip("transformers")
     torch.manual_seed(0)
     no_dropout = dict.fromkeys(["resid_pdrop", "embd_pdrop", "attn_pdrop"], 0)
-    config = transformers.GPT2Config(vocab_size=7, n_positions=3, n_embd=32, n_layer=2, n_head=4, **no_dropout)
+    config = transformers.GPT2Config(
+        vocab_size=7, n_positions=3, n_embd=32, n_layer=2, n_head=4, initializer_range=0.2, **no_dropout
+    )
     module = transformers.GPT2LMHeadModel(config)
-    logits = fit(module, group("S3").table, lambda a, b: module(three_tokens(a, b)).logits[:, -1], 250, 0.005)
+    logits = fit(module, group("S3").table, lambda a, b: module(three_tokens(a, b)).logits[:, -1], 80, 0.005)
     sites = ("transformer.wte", "transformer.h.*.mlp.c_fc", "transformer.h.*.mlp.c_proj")
     model = ModuleModel(module, 6, *sites, inputs=lambda a, b: {"input_ids": three_tokens(a, b)})
     assert_faithful(model, logits)
@@ -157,7 +159,7 @@ def test_transformer_lens(tmp_path, layers, norm, activation):
     sizes = {"d_model": 16, "d_head": 4, "n_heads": 4, "d_mlp": 48, "n_ctx": 3, "d_vocab": 7, "d_vocab_out": 6}
     config = lens.TransformerBridgeConfig(n_layers=layers, normalization_type=norm, act_fn=activation, seed=0, **sizes)
     bridge = lens.TransformerBridge.boot_native(config, device="cpu")
-    logits = fit(bridge, group("S3").table, lambda a, b: bridge(three_tokens(a, b))[:, -1], 200, 0.01)
+    logits = fit(bridge, group("S3").table, lambda a, b: bridge(three_tokens(a, b))[:, -1], 120, 0.01)
 
     model = ModuleModel(bridge, 6, "embed", "blocks.*.mlp.hook_pre", "blocks.*.mlp.hook_post", three_tokens)
     assert_faithful(model, logits)

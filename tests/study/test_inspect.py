@@ -23,7 +23,7 @@ from study.inspection.results import inspect
 from study.inspection.sources import open_source
 from study.inspection.training_pairs import read_pairs
 from tests import foreign
-from tests.helpers import DATA, group, invoke, invoke_json, refusal
+from tests.helpers import group, invoke, invoke_json, refusal
 
 OUTSIDE = ["A5_T_seed1", "C113_T_seed1", "D59_T_seed1", "D61_MLP_seed1", "S5_MLP_seed1", "S5_T_seed1"]
 CHECKPOINTS = """clock_two_tokens gelu_mlp instance_axis lens_attn_scale lens_demo_config_object list_of_snapshots
@@ -35,7 +35,7 @@ summed_onehot_square two_input_linears"""
 def test_the_models_of_chughtai_chan_and_nanda(shared, name):
     folder = shared / "outside" / name
     expected, found = json.loads((folder / "expected.json").read_text()), load_group(folder / "cayley.csv")
-    network = read_network(folder / "weights.safetensors", found.order, "relu")
+    network = read_network(weights, found.order, "relu")
     assert list(found.id) == expected["group"]["small_group_id"]
     for probe in expected["measured"]["logit_probes"]:
         logits = network.run(torch.tensor([probe["a"] * found.order + probe["b"]])).logits[0, :8]
@@ -194,24 +194,25 @@ def test_a_degenerate_network_gets_reasons_and_no_nan(tmp_path, zeroed):
 
 
 def test_a_seed_is_read_by_its_manifest(tmp_path):
-    shutil.copytree(DATA / "format-1/study", tmp_path / "study")
+    options = ("--architecture", "mlp", "--activation", "quadratic", "--train-fraction", 0.6, "--width", 8)
+    invoke("run", "C13", *options, "--epochs", 40, "--seeds", 1, "--workers", 1, "--out", tmp_path / "study")
     (folder,) = (tmp_path / "study").glob("cells/*/seed-000")
+    weights = folder / open_source(folder).seed.network_name
     seed = open_source(folder).seed
-    fraction = seed.settings.train_fraction
-    assert fraction != 0.8
-    for path in (folder, folder / "weights.safetensors", folder / "snapshots/epoch-000020.safetensors"):
+    fraction = 0.6
+    for path in (folder, weights, folder / "snapshots/epoch-000020.safetensors"):
         for options in ({}, {"split_seed": 0}, {"group": "C13", "activation": "quadratic", "train_pairs": seed.split}):
             source = open_source(path, **options)
             assert np.array_equal(source.split.train, draw_split(group("C13"), 0, fraction).train)
-    assert source.task.accuracy < 0.5 < open_source(folder).task.accuracy
+    assert torch.equal(source.task.model.weights["W"], seed.snapshots[20].weights["W"])
     assert invoke_json("inspect", folder)["measures"]["scored_pairs"] == len(seed.split.clean)
     for option, value in (("--split-seed", 1), ("--group", "A4"), ("--activation", "relu"), ("--train-fraction", 0.8)):
-        assert "manifest" in refusal("inspect", folder / "weights.safetensors", option, value)
+        assert "manifest" in refusal("inspect", weights, option, value)
     assert "not a seed's folder" in refusal("inspect", folder.parent)
 
-    alone = shutil.copy(folder / "weights.safetensors", tmp_path)
-    assert "assumed to train on 80%" in open_source(alone, "C13", split_seed=0).task.notes[-1]
-    told = open_source(alone, "C13", split_seed=0, train_fraction=fraction)
+    alone = shutil.copy(weights, tmp_path)
+    assert "assumed to train on 80%" in open_source(alone, "C13", unfinished=True, split_seed=0).task.notes[-1]
+    told = open_source(alone, "C13", unfinished=True, split_seed=0, train_fraction=fraction)
     assert np.array_equal(told.split.train, seed.split.train) and "assumed" not in " ".join(told.task.notes)
 
 
