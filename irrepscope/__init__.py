@@ -30,10 +30,12 @@ _HOMES = {
     "measure": "study.own_measures",
 }
 
-__all__ = list(_HOMES)
+__all__ = [*_HOMES, "figures"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "figures":
+        return import_module("irrepscope.figures")
     if name not in _HOMES:
         raise AttributeError(f"module 'irrepscope' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

@@ -8,11 +8,11 @@ from typing import Any
 
 import jinja2
 import matplotlib
-import pandas as pd
 from matplotlib.figure import Figure
 
 from cli_shared.files import write_atomically
 from study.calibration import stored_table
+from study.figures.numbers import interval, number
 from study.store.version import code_version
 
 _STYLE: Any = {
@@ -27,19 +27,6 @@ _STYLE: Any = {
     "text.parse_math": False,
     "font.family": "sans-serif",
 }
-
-
-def number(value: Any) -> str:
-    """Three decimals or three figures, whichever is shorter; a dash for none."""
-    if pd.isna(value):
-        return "–"
-    if value == round(value) or abs(value) >= 100:
-        return f"{round(value):,}"
-    return f"{round(value, 3) + 0:.{3 - (abs(value) >= 1) - (abs(value) >= 10)}f}"
-
-
-def interval(value: Any, low: Any, high: Any) -> str:
-    return number(value) + ("" if pd.isna(low) or low == high else f" [{number(low)}, {number(high)}]")
 
 
 def svg(draw: Callable[[], Figure | None]) -> bytes | None:
