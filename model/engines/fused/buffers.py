@@ -7,6 +7,7 @@ the neurons' activations and then the logits, each later overwritten by its grad
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 TILE = 192  # pairs; a multiple of LANES and of ROWS
@@ -14,6 +15,10 @@ EXCLUDED = -1e30  # the logit of an output that takes no part in the softmax
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.uint32]  # unsigned, or numba would test each one for counting from the end
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    return torch.zeros(shape, dtype=torch.float32).numpy().ravel()  # torch aligns to a cache line
 
 
 class Layout(NamedTuple):
@@ -24,6 +29,7 @@ class Layout(NamedTuple):
     outputs: int  # rounded up to whole vectors
     mixed: int  # channels that depend on the operands: the neurons, and the outputs if there is a direct path
     stride: int  # between rows of channels
+    block: int  # channels that are mixed in one pass over a tile
     attends: bool
     activation: int  # its place in ACTIVATIONS
     rounds: bool  # whether the right output's gradient is p - 1 as float32 rounds it
@@ -59,19 +65,21 @@ class Tile(NamedTuple):
     panels: Floats  # the readout again, as [vector of outputs, neuron, LANES]
 
 
-class Entries(NamedTuple):
-    """The (pair, output) entries of a tile whose gradient is not negligible."""
+class Lists(NamedTuple):
+    """Lists of indices, each in its own stretch of `items`: first the major entries, and then the minor ones."""
 
-    starts: Indices  # [TILE + 1]: where each pair's entries begin
-    outputs: Indices  # [entry], pair by pair
-    counts: Indices  # [output]: how many pairs list it
-    pairs: Indices  # [output, TILE]: those pairs
+    items: Indices  # [list, room]
+    majors: Indices  # [list]: where its major entries end in `items`
+    ends: Indices  # [list]: where it ends
+    room: int
 
 
 class Screen(NamedTuple):
     """The readout and a tile's activations as 16-bit integers, two neighbouring neurons to a 32-bit word."""
 
-    panels: Floats  # words: [vector of outputs, two neurons, LANES]
-    activations: Floats  # words: [TILE, stride / 2]
-    lengths: Floats  # [TILE]: the Euclidean length of the pair's activations
+    activations: Floats  # words: [TILE, stride]
+    readout: Floats  # words: [output, stride]
+    panels: Floats  # words: the readout again, as [vector of outputs, two neurons, LANES]
+    units: Floats  # what 1 stands for in the activations, and in the readout
     direct: Floats  # [TILE, outputs]: the logits before the neurons' part is added
+    stride: int

@@ -8,15 +8,16 @@ import numpy as np
 
 from model.engines.fused import dense, sparse
 from model.engines.fused.activations import RELU, activate
-from model.engines.fused.buffers import TILE, Entries, Layout, Packed, Pairs, Screen, Tile
+from model.engines.fused.buffers import TILE, Layout, Lists, Packed, Pairs, Screen, Tile
 from model.engines.fused.compiling import entry_point
 from model.engines.fused.integers import INTEGERS_ARE_FASTER
+from model.engines.fused.listing import MINOR, NEGLIGIBLE, list_by_output, list_by_pair
 from model.engines.fused.mixing import Heads, attend, attend_gradient, mix, mix_gradient
-from model.engines.fused.screen import read_out_roughly, refine, round_readout
+from model.engines.fused.screen import read_out_roughly, refine, round_activations, round_readout
 from model.engines.fused.softmax import differentiate, exponentiate, rank
 
 # The shares of a tile's entries below which each short cut saves time, as measured on orders from 32 to 216.
-SPARSE_BELOW, SCREEN_BELOW = 0.4, 0.2
+SPARSE_BELOW = 0.4
 RECOUNT_EVERY = 8  # tiles, while they are too dense for the list to be of use
 
 
@@ -27,7 +28,8 @@ def run(
     tables: Packed,
     pairs: Pairs,
     tile: Tile,
-    entries: Entries,
+    by_pair: Lists,
+    by_output: Lists,
     screen: Screen,
     grad: Packed,
     learn: bool,
@@ -41,7 +43,8 @@ def run(
             for at in range(len(array)):
                 array[at] = 0
     share, density, used = np.float32(1 / len(pairs.labels)), 1.0, 0
-    longest = round_readout(layout, tile, screen) if INTEGERS_ARE_FASTER else 0.0
+    if INTEGERS_ARE_FASTER:
+        round_readout(layout, tables, tile, screen)
     for first in range(0, len(pairs.labels), TILE):
         stop = min(first + TILE, len(pairs.labels))
         count, rows, grouped = stop - first, pairs.rows[2 * first : 2 * stop], pairs.grouped[2 * first : 2 * stop]
@@ -52,16 +55,19 @@ def run(
         if layout.activation != RELU:
             activate(layout, tile, count)
 
-        screened, doubt = INTEGERS_ARE_FASTER and density < SCREEN_BELOW, 0.0
+        screened = INTEGERS_ARE_FASTER and density < SPARSE_BELOW
         if screened:
-            doubt = read_out_roughly(layout, tile, screen, longest, count)
+            screened = round_activations(layout, tile, screen, count)
+        if screened:
+            read_out_roughly(layout, tile, screen, count)
         else:
             dense.read_out(layout, tile, count)
         rank(layout, these, tile)
         if density < SPARSE_BELOW or first % (RECOUNT_EVERY * TILE) == 0:
-            density = sparse.list_entries(layout, these, tile, entries, doubt) / (count * layout.order)
+            listed = list_by_pair(layout, these, tile, by_pair, MINOR if screened else NEGLIGIBLE)
+            density = listed / (count * layout.order)
         if screened:
-            refine(layout, tables, tile, screen, entries, count)
+            refine(layout, tables, tile, screen, by_pair, count)
             rank(layout, these, tile)
         exponentiate(layout, these, tile)
         if not learn:
@@ -69,8 +75,13 @@ def run(
 
         differentiate(layout, these, tile, share)
         if density < SPARSE_BELOW:
-            sparse.read_out_gradient(layout, tables, tile, entries, grad, count)
-            used += entries.starts[count]
+            if listed < 14 * count:
+                for pair in range(count):
+                    by_pair.majors[pair] = by_pair.ends[pair]
+            list_by_output(layout, by_pair, by_output, count)
+            sparse.to_readout(layout, tile, screen, by_output, grad)
+            sparse.to_neurons(layout, tables, tile, screen, by_pair, count)
+            used += listed
         else:
             dense.read_out_gradient(layout, tables, tile, grad, count)
             used += count * layout.order

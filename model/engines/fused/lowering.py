@@ -12,6 +12,7 @@ from numba.extending import models, register_model
 FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
 WIDE = "+avx512f" in FEATURES
 LANES = 32 if WIDE else 16  # two registers of AVX-512 or AVX2, or four of NEON
+HALF = LANES // 2
 
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 INTEGERS = ir.VectorType(ir.IntType(32), LANES)

@@ -14,6 +14,7 @@ from model.engines.fused.simd import (
     add_bank,
     add_products,
     add_scaled,
+    add_totals,
     exp,
     fma,
     load,
@@ -21,7 +22,6 @@ from model.engines.fused.simd import (
     splat,
     splat_bank,
     store,
-    store_totals,
     zero_bank,
 )
 
@@ -55,16 +55,18 @@ def mix(heads: Heads, layout: Layout, tables: Packed, rows: Indices, tile: Tile,
     """Fill `work` with the neurons' inputs, rectified if they are ReLUs, and the logits' direct part."""
     stride, values = layout.stride, tables.values
     least = splat(0 if layout.activation == RELU else -math.inf)
+    for start in range(0, layout.mixed, layout.block):
+        for pair in range(count):
+            left, right = rows[2 * pair] * len(heads) * stride, rows[2 * pair + 1] * len(heads) * stride
+            on_left = splat_bank(heads, tile.attention, pair, TILE)
+            on_right = splat_bank(heads, tile.attention, len(heads) * TILE + pair, TILE)
+            for channel in range(start, min(start + layout.block, layout.mixed), LANES):
+                x = load(tables.constant, channel)
+                for head in range(len(heads)):
+                    x = fma(on_left[head], load(values, left + head * stride + channel), x)
+                    x = fma(on_right[head], load(values, right + head * stride + channel), x)
+                store(tile.work, pair * stride + channel, maximum(x, least) if channel < layout.neurons else x)
     for pair in range(count):
-        left, right = rows[2 * pair] * len(heads) * stride, rows[2 * pair + 1] * len(heads) * stride
-        on_left = splat_bank(heads, tile.attention, pair, TILE)
-        on_right = splat_bank(heads, tile.attention, len(heads) * TILE + pair, TILE)
-        for channel in range(0, layout.mixed, LANES):
-            x = load(tables.constant, channel)
-            for head in range(len(heads)):
-                x = fma(on_left[head], load(values, left + head * stride + channel), x)
-                x = fma(on_right[head], load(values, right + head * stride + channel), x)
-            store(tile.work, pair * stride + channel, maximum(x, least) if channel < layout.neurons else x)
         for channel in range(layout.mixed, layout.neurons + layout.outputs, LANES):
             store(tile.work, pair * stride + channel, load(tables.constant, channel))
 
@@ -100,14 +102,17 @@ def attend_gradient(
 ) -> None:
     """Add to the gradient of the scores."""
     stride, right_side = layout.stride, len(heads) * TILE
-    for pair in range(count):
-        left, right = rows[2 * pair] * len(heads) * stride, rows[2 * pair + 1] * len(heads) * stride
-        by_left, by_right = zero_bank(heads), zero_bank(heads)
-        for channel in range(0, layout.mixed, LANES):
-            x = load(tile.work, pair * stride + channel)
-            by_left = add_products(by_left, tables.values, left + channel, stride, x)
-            by_right = add_products(by_right, tables.values, right + channel, stride, x)
-        store_totals(tile.pulls, pair, TILE, by_left + by_right)  # the two banks, end to end
+    for at in range(0, len(tile.pulls), LANES):
+        store(tile.pulls, at, splat(0))
+    for start in range(0, layout.mixed, layout.block):
+        for pair in range(count):
+            left, right = rows[2 * pair] * len(heads) * stride, rows[2 * pair + 1] * len(heads) * stride
+            by_left, by_right = zero_bank(heads), zero_bank(heads)
+            for channel in range(start, min(start + layout.block, layout.mixed), LANES):
+                x = load(tile.work, pair * stride + channel)
+                by_left = add_products(by_left, tables.values, left + channel, stride, x)
+                by_right = add_products(by_right, tables.values, right + channel, stride, x)
+            add_totals(tile.pulls, pair, TILE, by_left + by_right)  # the two banks, end to end
     for at in range(0, right_side, LANES):
         _through_softmax(tile, at, right_side + at)
     for pair in range(count):

@@ -10,18 +10,33 @@ from torch import Tensor
 from algebra.verified import InputError
 from model.engines.fused import kernel
 from model.engines.fused.activations import ACTIVATIONS
-from model.engines.fused.buffers import EXCLUDED, TILE, Entries, Floats, Indices, Layout, Packed, Pairs, Screen, Tile
+from model.engines.fused.buffers import (
+    EXCLUDED,
+    TILE,
+    Layout,
+    Lists,
+    Packed,
+    Pairs,
+    Screen,
+    Tile,
+    aligned_zeros,
+)
 from model.engines.fused.compiling import bound
 from model.engines.fused.simd import LANES, ROWS
 from model.engines.tables import Tables
 
-
-def _zeros(*shape: int) -> Floats:
-    return torch.zeros(shape, dtype=torch.float32).numpy().ravel()  # torch aligns to a cache line
+_MIXED_AT_ONCE = 1280  # heads times channels, so that the rows of the five elements in use fit the first cache
 
 
-def _indices(*shape: int) -> Indices:
-    return _zeros(*shape).view(np.uint32)
+def _odd_lines(count: int) -> int:
+    """Room for a row. Rows are an odd number of cache lines apart, so that they do not crowd into a few cache sets."""
+    return 16 * (-(-count // 16) | 1)
+
+
+def _lists(count: int, longest: int) -> Lists:
+    room = _odd_lines(longest + 16)  # listing overwrites sixteen items past the end
+    items, majors, ends = (aligned_zeros(size).view(np.uint32) for size in (count * room, count, count))
+    return Lists(items, majors, ends, room)
 
 
 def _whole_vectors(count: int) -> int:
@@ -37,9 +52,8 @@ def arrange(positions: NDArray[np.int64], labels: NDArray[np.integer]) -> tuple[
     tile = np.arange(len(positions)) // TILE
     grouped = np.stack([np.lexsort((side, tile)) % TILE for side in rows]).astype(np.uint32)
     answers = labels.ravel()[positions[visit]].astype(np.uint32)
-    return Pairs(rows.T.ravel(), grouped.T.ravel(), answers, _zeros(len(positions)), _zeros(len(positions))), positions[
-        visit
-    ]
+    margin, others = aligned_zeros(len(positions)), aligned_zeros(len(positions))
+    return Pairs(rows.T.ravel(), grouped.T.ravel(), answers, margin, others), positions[visit]
 
 
 def losses(pairs: Pairs) -> NDArray[np.float64]:
@@ -57,41 +71,40 @@ class FusedPairStage:
         heads, _, order, channels = like.values.shape
         neurons = len(like.readout)
         padded, outputs = _whole_vectors(neurons), _whole_vectors(order)
-        # Rows are an odd number of cache lines apart, so that a column does not crowd into a few cache sets.
-        stride = 16 * ((padded + outputs) // 16 + 1 | 1)
+        stride = _odd_lines(padded + outputs)
+        mixed = padded + (outputs if channels > neurons else 0)
         self._heads = (0,) * heads
         self._layout = Layout(
             order=order,
             neurons=padded,
             outputs=outputs,
-            mixed=padded + (outputs if channels > neurons else 0),
+            mixed=mixed,
             stride=stride,
+            block=_whole_vectors(mixed // -(-mixed * heads // _MIXED_AT_ONCE)),
             attends=like.scores is not None,
             activation=ACTIVATIONS.index(activation),
             rounds=loss == "float32",
         )
         sizes = [(2, order, heads, stride), (stride,), (outputs + ROWS, stride), (2, order, heads)]
-        self._tables, self._grad = (Packed(*(_zeros(*size) for size in sizes)) for _ in range(2))
+        self._tables, self._grad = (Packed(*(aligned_zeros(*size) for size in sizes)) for _ in range(2))
         self._tables.constant[padded + order :] = EXCLUDED
         self._tile = Tile(
-            work=_zeros(TILE, stride),
-            slopes=_zeros(TILE, stride),
-            attention=_zeros(2, heads, TILE),
-            pulls=_zeros(2, heads, TILE),
-            top=_zeros(TILE),
-            panels=_zeros(outputs, padded),
+            work=aligned_zeros(TILE, stride),
+            slopes=aligned_zeros(TILE, stride),
+            attention=aligned_zeros(2, heads, TILE),
+            pulls=aligned_zeros(2, heads, TILE),
+            top=aligned_zeros(TILE),
+            panels=aligned_zeros(outputs, padded),
         )
-        self._entries = Entries(
-            starts=_indices(TILE + 1),
-            outputs=_indices(TILE + 1, outputs + 1),  # with room for what listing overwrites
-            counts=_indices(outputs),
-            pairs=_indices(outputs, TILE),
-        )
+        self._by_pair, self._by_output = _lists(TILE, outputs), _lists(outputs, TILE)
+        words = _odd_lines(padded // 2)
         self._screen = Screen(
-            panels=_zeros(outputs, padded // 2),
-            activations=_zeros(TILE, stride // 2),
-            lengths=_zeros(TILE),
-            direct=_zeros(TILE, outputs),
+            activations=aligned_zeros(TILE, words),
+            readout=aligned_zeros(outputs, words),
+            panels=aligned_zeros(outputs, padded // 2),
+            units=aligned_zeros(2),
+            direct=aligned_zeros(TILE, outputs),
+            stride=words,
         )
         # Spare neurons go in front, so that the real channels are one slice.
         real = slice(padded - neurons, padded - neurons + channels)
@@ -120,5 +133,5 @@ class FusedPairStage:
 
     def prepare(self, pairs: Pairs, learn: bool) -> Callable[[], int]:
         """A call that scores the pairs by the current tables and, if `learn`, finds the gradient of their mean loss."""
-        scratch = self._tile, self._entries, self._screen
+        scratch = self._tile, self._by_pair, self._by_output, self._screen
         return bound(kernel.run, self._heads, self._layout, self._tables, pairs, *scratch, self._grad, learn)

@@ -1,82 +1,112 @@
-"""Find the logits that matter with 16-bit integers, at twice the speed of floats, and compute only those exactly.
+"""Rough logits from 16-bit integers, at twice the speed of floats; and float32 ones for the major entries alone.
 
-A pair's activations h are scaled to the length FULL_SCALE and rounded, and so is the readout, by its longest column r.
-Rounding moves a vector of k entries by at most sqrt(k) / 2, so by Cauchy and Schwarz a rough logit is within
-|h| |r| sqrt(k) / FULL_SCALE of the true one, up to a second-order term. The same inequality keeps the sums below 2^31.
+A tile's activations are scaled so that the longest row, h, has the length FULL_SCALE, and are rounded. So is the
+readout, by its longest column r. Rounding moves a vector of k entries by at most sqrt(k) / 2. So by Cauchy and
+Schwarz no sum reaches 2^31, and a rough logit is within about |h| |r| sqrt(k) / FULL_SCALE of the true one.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
-from model.engines.fused.buffers import Entries, Layout, Packed, Screen, Tile
-from model.engines.fused.compiling import stage
+from model.engines.fused.buffers import Floats, Layout, Lists, Packed, Screen, Tile
+from model.engines.fused.compiling import inlined, stage
 from model.engines.fused.integers import add_word_products, as_floats, store_rounded, to_words
-from model.engines.fused.simd import LANES, ROW_BANK, ROWS, fma, largest, load, maximum, splat, store, total, zero_bank
+from model.engines.fused.simd import (
+    LANES,
+    ONE_VECTOR,
+    ROW_BANK,
+    ROWS,
+    SPAN,
+    SPAN_BANK,
+    fma,
+    load,
+    load_bank,
+    splat,
+    store,
+    total,
+    zero_bank,
+)
 
 FULL_SCALE = 32_000.0  # a little under 2^15
-_SLACK = 1.01  # covers the second-order term, and the float32 rounding of the scales
-_TINY = 1e-15  # added to a length, so that a vector of zeros can be scaled
+MOST_DOUBT = 1.0  # a tile is not screened if that bound is larger. It is 0.1 to 0.4 in usual training
+_TINY = 1e-15  # added to a length, so that rows of zeros can be scaled
 
 
 @stage
-def round_readout(layout: Layout, tile: Tile, screen: Screen) -> float:
-    """Fill the screen's panels. Returns the length of the readout's longest column."""
-    panel, squares = layout.neurons * LANES, splat(0)
-    for start in range(0, len(tile.panels), panel):
-        sums = splat(0)
-        for at in range(start, start + panel, LANES):
-            sums = fma(load(tile.panels, at), load(tile.panels, at), sums)
-        squares = maximum(sums, squares)
-    longest = math.sqrt(largest(squares)) + _TINY
-    scale = splat(FULL_SCALE / longest)
-    for at in range(0, len(tile.panels), 2 * LANES):
-        store(screen.panels, at // 2, to_words(load(tile.panels, at) * scale, load(tile.panels, at + LANES) * scale))
-    return longest
-
-
-@stage
-def read_out_roughly(layout: Layout, tile: Tile, screen: Screen, longest: float, count: int) -> float:
-    """Add the neurons' part to the logits, roughly. Returns the most by which any logit can be wrong."""
-    work, stride, neurons, lengths = tile.work, layout.stride, layout.neurons, screen.lengths
-    words, row_words = neurons // 2, stride // 2
+def _round_rows(layout: Layout, rows: Floats, count: int, words: Floats, word_stride: int) -> float:
+    """Scale the neurons of some rows alike, and round them. Returns what 1 then stands for."""
     most = np.float32(0)
-    for pair in range(count):
-        sums = splat(0)
-        for at in range(pair * stride, pair * stride + neurons, LANES):
-            sums = fma(load(work, at), load(work, at), sums)
-        lengths[pair] = math.sqrt(total(sums)) + np.float32(_TINY)
-        most = max(most, lengths[pair])
-    for pair in range(count):
-        scale = splat(np.float32(FULL_SCALE) / lengths[pair])
-        for neuron in range(0, neurons, LANES):
-            store_rounded(
-                screen.activations, pair * row_words + neuron // 2, load(work, pair * stride + neuron) * scale
-            )
+    for at in range(0, count * layout.stride, layout.stride):
+        squares = splat(0)
+        for neuron in range(at, at + layout.neurons, LANES):
+            squares = squares + load(rows, neuron) * load(rows, neuron)
+        most = np.maximum(most, total(squares))  # which keeps a NaN
+    unit = (math.sqrt(most) + _TINY) / FULL_SCALE
+    scale = splat(1 / unit)
+    for row in range(count):
+        for neuron in range(0, layout.neurons, LANES):
+            store_rounded(words, row * word_stride + neuron // 2, load(rows, row * layout.stride + neuron) * scale)
+    return unit
 
-    unit = np.float32(longest / FULL_SCALE**2)
+
+@stage
+def round_readout(layout: Layout, tables: Packed, tile: Tile, screen: Screen) -> None:
+    screen.units[1] = _round_rows(layout, tables.readout, layout.order, screen.readout, screen.stride)
+    scale = splat(1 / screen.units[1])
+    half = LANES * LANES // 2  # a word holds two neurons that are half a vector apart, and each has LANES outputs
+    for start in range(0, len(tile.panels), 2 * half):
+        for at in range(0, half, LANES):
+            low, high = load(tile.panels, start + at), load(tile.panels, start + half + at)
+            store(screen.panels, start // 2 + at, to_words(low * scale, high * scale))
+
+
+@stage
+def round_activations(layout: Layout, tile: Tile, screen: Screen, count: int) -> bool:
+    """Returns whether rough logits will be near enough to go by."""
+    screen.units[0] = _round_rows(layout, tile.work, count, screen.activations, screen.stride)
+    return screen.units[0] * screen.units[1] * FULL_SCALE * math.sqrt(layout.neurons) < MOST_DOUBT
+
+
+@stage
+def read_out_roughly(layout: Layout, tile: Tile, screen: Screen, count: int) -> None:
+    """Add the neurons' part to the logits."""
+    words, unit = layout.neurons // 2, splat(screen.units[0] * screen.units[1])
     for first in range(0, count, ROWS):
         for output in range(0, layout.outputs, LANES):
             bank = zero_bank(ROW_BANK)
             for word in range(words):
                 column = load(screen.panels, output * words + word * LANES)
-                bank = add_word_products(bank, screen.activations, first * row_words + word, row_words, column)
+                bank = add_word_products(bank, screen.activations, first * screen.stride + word, screen.stride, column)
             for row in range(ROWS):
-                pair = first + row
-                direct = load(work, pair * stride + neurons + output)
-                store(screen.direct, pair * layout.outputs + output, direct)
-                rough = fma(as_floats(bank[row]), splat(lengths[pair] * unit), direct)
-                store(work, pair * stride + neurons + output, rough)
-    return _SLACK * float(most) * longest * math.sqrt(neurons) / FULL_SCALE
+                at = (first + row) * layout.stride + layout.neurons + output
+                direct = load(tile.work, at)
+                store(screen.direct, (first + row) * layout.outputs + output, direct)
+                store(tile.work, at, fma(as_floats(bank[row]), unit, direct))
+
+
+@inlined
+def _add_span(like: Any, layout: Layout, tables: Packed, tile: Tile, outputs: Any, row: int, neuron: int) -> None:
+    """Add a bank's worth of one pair's neurons to the logits of the given outputs."""
+    activations = load_bank(like, tile.work, row + neuron)
+    for output in outputs:
+        weights = load_bank(like, tables.readout, output * layout.stride + neuron)
+        sums = activations[0] * weights[0]
+        for vector in range(1, len(like)):
+            sums = fma(activations[vector], weights[vector], sums)
+        tile.work[row + layout.neurons + output] += total(sums)
 
 
 @stage
-def refine(layout: Layout, tables: Packed, tile: Tile, screen: Screen, entries: Entries, count: int) -> None:
-    """Compute the listed logits in float32."""
-    work, stride, neurons = tile.work, layout.stride, layout.neurons
+def refine(layout: Layout, tables: Packed, tile: Tile, screen: Screen, by_pair: Lists, count: int) -> None:
+    """Compute the major entries' logits in float32."""
+    spanned = layout.neurons - layout.neurons % SPAN
     for pair in range(count):
-        for output in entries.outputs[entries.starts[pair] : entries.starts[pair + 1]]:
-            sums = splat(0)
-            for neuron in range(0, neurons, LANES):
-                sums = fma(load(work, pair * stride + neuron), load(tables.readout, output * stride + neuron), sums)
-            work[pair * stride + neurons + output] = screen.direct[pair * layout.outputs + output] + total(sums)
+        row, outputs = pair * layout.stride, by_pair.items[pair * by_pair.room : by_pair.majors[pair]]
+        for output in outputs:
+            tile.work[row + layout.neurons + output] = screen.direct[pair * layout.outputs + output]
+        for neuron in range(0, spanned, SPAN):
+            _add_span(SPAN_BANK, layout, tables, tile, outputs, row, neuron)
+        for neuron in range(spanned, layout.neurons, LANES):
+            _add_span(ONE_VECTOR, layout, tables, tile, outputs, row, neuron)

@@ -11,12 +11,12 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import global_constant
 from numba.extending import intrinsic, overload
 
 from model.engines.fused.compiling import inlined
 from model.engines.fused.lowering import (
     FLOATS,
+    HALF,
     INTEGERS,
     LANES,
     VECTOR,
@@ -35,7 +35,9 @@ from model.engines.fused.lowering import (
 # A bank of ROWS vectors, with its operands, fits the registers of AVX-512, AVX2 and NEON alike.
 ROWS = 8 if WIDE else 6
 ROW_BANK = (0,) * ROWS
-SPAN_BANK = (0,) * (8 if WIDE else 4)  # for a stretch of one row: a power of two, as the number of neurons tends to be
+# A stretch of one row that is held in registers: a power of two, as the number of neurons tends to be.
+SPAN_BANK, ONE_VECTOR = (0,) * (8 if WIDE else 4), (0,)
+SPAN = len(SPAN_BANK) * LANES
 
 
 def _maximum(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
@@ -100,30 +102,20 @@ def largest(_: Any, x: Any) -> Any:
 
 
 @intrinsic
-def list_above(_: Any, array: Any, end: Any, first: Any, x: Any, floor: Any) -> Any:
-    """Write first + i for each lane i where x > floor, from array[end] on, and return the new end.
+def transpose(_: Any, source: Any, start: Any, step: Any, target: Any, to: Any, stride: Any) -> Any:
+    """target[to + j * stride + i] = source[start + i * step + j], for i and j below HALF."""
+    kind = ir.VectorType(ir.FloatType(), HALF)
+    in_turn = [lane + part for lane in range(HALF) for part in (0, HALF)]
 
-    There is no branch to mispredict: each eight lanes look their list up. Up to eight more items are overwritten.
-    """
-    byte, items = ir.IntType(8), ir.VectorType(ir.IntType(32), 8)
-    row = ir.VectorType(byte, 8)
-    lists = [row(sorted(range(8), key=lambda lane: not bits >> lane & 1)) for bits in range(256)]
+    def emit(builder: ir.IRBuilder, source: Any, start: Any, step: Any, target: Any, to: Any, stride: Any) -> None:
+        rows = [builder.load(address(builder, source, at, kind), align=4) for at in offsets(builder, start, step, HALF)]
+        for _ in range(HALF.bit_length() - 1):  # each round is a riffle shuffle of all the entries
+            halves = zip(rows[: HALF // 2], rows[HALF // 2 :], strict=True)
+            rows = [pick(builder, x, y, lanes) for x, y in halves for lanes in (in_turn[:HALF], in_turn[HALF:])]
+        for row, at in zip(rows, offsets(builder, to, stride, HALF), strict=True):
+            builder.store(row, address(builder, target, at, kind), align=4)
 
-    def emit(builder: ir.IRBuilder, data: ir.Value, end: Any, first: Any, x: ir.Value, floor: ir.Value) -> ir.Value:
-        table = builder.module.globals.get("set_lanes") or global_constant(
-            builder, "set_lanes", ir.ArrayType(row, 256)(lists)
-        )
-        above = builder.zext(builder.bitcast(builder.fcmp_ordered(">", x, floor), ir.IntType(LANES)), end.type)
-        start = repeated(builder, builder.trunc(first, items.element), 8)
-        for lane in range(0, LANES, 8):
-            bits = builder.and_(builder.lshr(above, end.type(lane)), end.type(255))
-            lanes = builder.zext(builder.load(builder.gep(table, [end.type(0), bits])), items)
-            listed = builder.add(builder.add(start, items([lane] * 8)), lanes)
-            builder.store(listed, address(builder, data, end, items), align=4)
-            end = builder.add(end, builder.ctpop(bits))
-        return end
-
-    return operation(types.intp, [array, types.intp, types.intp, VECTOR, VECTOR], emit)
+    return operation(types.void, [source, types.intp, types.intp, target, types.intp, types.intp], emit)
 
 
 @intrinsic
@@ -141,6 +133,16 @@ def splat_bank(_: Any, like: Any, array: Any, start: Any, step: Any) -> Any:
         return [splat_from(builder, data, at) for at in offsets(builder, start, step, len(items))]
 
     return operation(types.UniTuple(VECTOR, len(like)), [like, array, types.intp, types.intp], emit)
+
+
+@intrinsic
+def load_bank(_: Any, like: Any, array: Any, start: Any) -> Any:
+    """Neighbouring vectors from array[start] on, one for each item of the tuple `like`."""
+
+    def emit(builder: ir.IRBuilder, items: list, data: ir.Value, start: ir.Value) -> list:
+        return [load_from(builder, data, at) for at in offsets(builder, start, start.type(LANES), len(items))]
+
+    return operation(types.UniTuple(VECTOR, len(like)), [like, array, types.intp], emit)
 
 
 @intrinsic
@@ -162,11 +164,25 @@ def add_bank(array: Any, start: int, step: int, bank: Any) -> None:
         store(array, start + row * step, load(array, start + row * step) + bank[row])
 
 
-@inlined
-def store_totals(array: Any, start: int, step: int, bank: Any) -> None:
-    """array[start + r * step] = total(bank[r]), for each r."""
-    for row in range(len(bank)):
-        array[start + row * step] = total(bank[row])
+@intrinsic
+def add_totals(_: Any, array: Any, start: Any, step: Any, bank: Any) -> Any:
+    """array[start + r * step] += total(bank[r]), for each r. The sums share their shuffles and additions."""
+
+    def emit(builder: ir.IRBuilder, data: ir.Value, start: ir.Value, step: ir.Value, parts: list) -> None:
+        count, span = len(parts), HALF  # each sum is spread over `span` lanes of a register
+        parts = [builder.fadd(pick(builder, x, x, range(HALF)), pick(builder, x, x, range(HALF, LANES))) for x in parts]
+        while span > 1:
+            span //= 2
+            halves = [[lane for lane in range(LANES) if lane // span % 2 == half] for half in (0, 1)]
+            parts = [
+                builder.fadd(*(pick(builder, x, y, lanes) for lanes in halves))
+                for x, y in zip(parts[::2], [*parts[1::2], parts[-1]], strict=False)
+            ]
+        for row, at in enumerate(offsets(builder, start, step, count)):
+            found, place = builder.extract_element(parts[row // HALF], step.type(row % HALF)), builder.gep(data, [at])
+            builder.store(builder.fadd(builder.load(place), found), place)
+
+    return operation(types.void, [array, types.intp, types.intp, bank], emit)
 
 
 def _overload_arithmetic(symbol: Callable[..., Any], emit: Callable[..., ir.Value]) -> None:

@@ -5,6 +5,7 @@ operations, and cost more in autograd, views and allocation than in arithmetic. 
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,10 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
+
+from model.engines.fused.buffers import Floats
+from model.engines.fused.elementwise import prepared_sum
+from model.engines.fused.products import prepared_product, prepared_transpose
 
 aten = torch.ops.aten
 
@@ -33,7 +38,7 @@ class Tape(TorchDispatchMode):
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
         if not func.is_view and func.overloadpacket not in _SETTLED:
-            self._steps.append(_again(func.overloadpacket, _untracked(args), kwargs or {}, result.detach()))
+            self._steps += _again(func.overloadpacket, _untracked(args), kwargs or {}, result.detach())
         return result
 
     def play(self) -> None:
@@ -47,12 +52,38 @@ def _untracked(value: Any) -> Any:
     return value.detach() if isinstance(value, Tensor) else value
 
 
-def _again(operation: Any, args: list[Any], kwargs: dict[str, Any], out: Tensor) -> Callable[[], Any]:
-    if operation in (aten.mm, aten.bmm):
-        if args[0].shape[-1] == 1:
-            return partial(torch.mul, *args, out=out)
-        # NumPy's OpenBLAS is quicker than torch's MKL on small products, most of all on AMD processors.
-        return partial(np.matmul, args[0].numpy(), args[1].numpy(), out=out.numpy())
-    if operation in (aten.clone, aten.copy_):
-        return partial(np.copyto, out.numpy(), args[-1].numpy())
-    return partial(getattr(torch, operation.__name__), *args, **kwargs, out=out)
+def _again(operation: Any, args: list[Any], kwargs: dict[str, Any], result: Tensor) -> list[Callable[[], Any]]:
+    """Calls that do the operation again, into the same result. Torch does those that have no compiled form."""
+    out, arrays = result.numpy(), [x.numpy() if isinstance(x, Tensor) else x for x in args]
+    # The compiled sum has at most four axes, and no options.
+    with suppress(NotImplementedError):
+        match operation if not kwargs else None, arrays:
+            case aten.mm | aten.bmm, [left, right]:
+                return [prepared_sum(out, left, right) if left.shape[-1] == 1 else prepared_product(left, right, out)]
+            case (aten.clone, [x]) | (aten.copy_, [_, x]):
+                return [_prepared_copy(x, out)]
+            case aten.neg, [x]:
+                return [prepared_sum(out, x, -1)]
+            case aten.add, [x, y]:
+                return [prepared_sum(out, x, plus=y)]
+            case aten.sub, [x, y]:
+                return [prepared_sum(out, y, -1, plus=x)]
+            case aten.mul, [x, y]:
+                return [prepared_sum(out, x, y)]
+            case aten.sum, [x, axes, *_] if axes:
+                return [prepared_sum(out if out.ndim == x.ndim else np.expand_dims(out, axes), x, axes=axes)]
+            case aten.cat, [parts, *axes]:
+                axis = axes[0] if axes else 0
+                places = result.split([part.shape[axis] for part in parts], axis)
+                return [prepared_sum(place.numpy(), part.numpy()) for place, part in zip(places, parts, strict=True)]
+    if operation in (aten.clone, aten.copy_):  # these have no `out`
+        return [partial(np.copyto, out, arrays[-1])]
+    return [partial(getattr(torch, operation.__name__), *args, **kwargs, out=result)]
+
+
+def _prepared_copy(source: Floats, out: Floats) -> Callable[[], Any]:
+    if out.ndim in (2, 3) and source.shape == out.shape:
+        for given, wanted in ((source, out), (source.mT, out.mT)):
+            if given.strides[-2] == wanted.strides[-1] == out.itemsize:
+                return prepared_transpose(given, wanted)
+    return prepared_sum(out, source)
