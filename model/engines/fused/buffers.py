@@ -75,11 +75,11 @@ class Lists(NamedTuple):
 
 
 class Screen(NamedTuple):
-    """The readout and a tile's activations as 16-bit integers, two neighbouring neurons to a 32-bit word."""
+    """The readout and a tile's activations as 16-bit integers, two neurons to a 32-bit word."""
 
     activations: Floats  # words: [TILE, stride]
     readout: Floats  # words: [output, stride]
     panels: Floats  # words: the readout again, as [vector of outputs, two neurons, LANES]
     units: Floats  # what 1 stands for in the activations, and in the readout
     direct: Floats  # [TILE, outputs]: the logits before the neurons' part is added
-    stride: int
+    stride: int  # in words

@@ -11,13 +11,13 @@ from model.engines.fused.activations import RELU, activate
 from model.engines.fused.buffers import TILE, Layout, Lists, Packed, Pairs, Screen, Tile
 from model.engines.fused.compiling import entry_point
 from model.engines.fused.integers import INTEGERS_ARE_FASTER
-from model.engines.fused.listing import MINOR, NEGLIGIBLE, list_by_output, list_by_pair
+from model.engines.fused.listing import MINOR, NEGLIGIBLE, list_by_output, list_by_pair, make_all_major
 from model.engines.fused.mixing import Heads, attend, attend_gradient, mix, mix_gradient
 from model.engines.fused.screen import read_out_roughly, refine, round_activations, round_readout
 from model.engines.fused.softmax import differentiate, exponentiate, rank
 
-# The shares of a tile's entries below which each short cut saves time, as measured on orders from 32 to 216.
-SPARSE_BELOW = 0.4
+SPARSE_BELOW = 1 / 3  # the share of a tile's entries at which lists and whole products take the same time
+SHORT_LIST = 14  # entries to a pair, below which a second loop for the minor ones costs more than it saves
 RECOUNT_EVERY = 8  # tiles, while they are too dense for the list to be of use
 
 
@@ -55,16 +55,15 @@ def run(
         if layout.activation != RELU:
             activate(layout, tile, count)
 
-        screened = INTEGERS_ARE_FASTER and density < SPARSE_BELOW
-        if screened:
-            screened = round_activations(layout, tile, screen, count)
+        # Until this tile is listed, `density` is that of the last one that was.
+        screened = INTEGERS_ARE_FASTER and density < SPARSE_BELOW and round_activations(layout, tile, screen, count)
         if screened:
             read_out_roughly(layout, tile, screen, count)
         else:
             dense.read_out(layout, tile, count)
         rank(layout, these, tile)
         if density < SPARSE_BELOW or first % (RECOUNT_EVERY * TILE) == 0:
-            listed = list_by_pair(layout, these, tile, by_pair, MINOR if screened else NEGLIGIBLE)
+            listed = list_by_pair(layout, these, tile, by_pair, MINOR if screened else NEGLIGIBLE)  # or none is minor
             density = listed / (count * layout.order)
         if screened:
             refine(layout, tables, tile, screen, by_pair, count)
@@ -75,9 +74,8 @@ def run(
 
         differentiate(layout, these, tile, share)
         if density < SPARSE_BELOW:
-            if listed < 14 * count:
-                for pair in range(count):
-                    by_pair.majors[pair] = by_pair.ends[pair]
+            if listed < SHORT_LIST * count:
+                make_all_major(by_pair, count)
             list_by_output(layout, by_pair, by_output, count)
             sparse.to_readout(layout, tile, screen, by_output, grad)
             sparse.to_neurons(layout, tables, tile, screen, by_pair, count)

@@ -15,7 +15,7 @@ from model.engines.fused.simd import LANES, load, splat
 
 # Leaving these out moves a gradient by 4e-7 to 9e-6 of its length. Plain float32 is out by 4e-6 to 2e-5.
 NEGLIGIBLE = 2.0**-20
-# A 16-bit logit has about 2^8 times the error of a float32 one, so these add less error than the major entries have.
+# A 16-bit logit has hundreds of times the error of a float32 one. Here the two kinds of entry add like errors.
 MINOR = 2.0**-10
 _UNDERFLOW = 1e-38  # a smaller probability is 0 in float32
 
@@ -42,6 +42,12 @@ def list_by_pair(layout: Layout, pairs: Pairs, tile: Tile, lists: Lists, minor: 
         lists.ends[pair] = end
         entries += end - start
     return entries
+
+
+@stage
+def make_all_major(lists: Lists, count: int) -> None:
+    for which in range(count):
+        lists.majors[which] = lists.ends[which]
 
 
 @stage

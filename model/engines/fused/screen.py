@@ -30,7 +30,7 @@ from model.engines.fused.simd import (
 )
 
 FULL_SCALE = 32_000.0  # a little under 2^15
-MOST_DOUBT = 1.0  # a tile is not screened if that bound is larger. It is 0.1 to 0.4 in usual training
+MOST_DOUBT = 1.0  # a tile is not screened if that bound is larger.
 _TINY = 1e-15  # added to a length, so that rows of zeros can be scaled
 
 
