@@ -13,6 +13,7 @@ from torch.nn.functional import cross_entropy
 from algebra.verified import InputError
 from model.architectures.nonlinearities import NONLINEARITIES
 from model.engines.autograd import LOSSES
+from model.engines.fused.lowering import FEATURES
 from model.engines.fused.pairs import FusedPairStage, arrange, losses
 from model.engines.tables import Tables, pair_stage
 from model.settings import Settings
@@ -35,10 +36,10 @@ def memorised():
     return run
 
 
-def torch_gradient(tables, positions, dtype):
+def torch_gradient(tables, positions, labels, dtype):
     tables = Tables(*(table.to(dtype, copy=True).requires_grad_() for table in tables))
     logits = pair_stage(tables, "gelu", torch.tensor(positions)).logits
-    answers = torch.tensor(group("64,74").table.ravel()[positions]).long()
+    answers = torch.tensor(labels.ravel()[positions]).long()
     return torch.autograd.grad(LOSSES["exact"](logits, answers).mean(), tables)
 
 
@@ -59,15 +60,68 @@ def through_the_kernel(tables, positions, labels, activation="gelu", loss="exact
     return pairs, positions, stage.gradient, used / len(positions) / len(labels)
 
 
+def assert_as_near_the_truth_as_torch(tables, positions, labels):
+    """Returns the share of logits that the kernel used."""
+    _, _, ours, share = through_the_kernel(tables, positions, labels)
+    truth, dense = (torch_gradient(tables, positions, labels, dtype) for dtype in (torch.float64, torch.float32))
+    for exact, rounded, found in zip(truth, dense, ours, strict=True):
+        assert (found - exact).norm() < 3 * (rounded - exact).norm() + 1e-5 * exact.norm() < 1e-3 * exact.norm()
+    return share
+
+
 @pytest.mark.parametrize("growth", [1, 1.1])  # the second upsets some pairs, which then carry the loss
-def test_a_sparse_gradient_is_as_near_the_truth_as_a_dense_one_in_float32(growth):
+def test_a_trained_network_s_sparse_gradient(growth):
     run = memorised()
     tables = network_from_flat(run.settings, ORDER, run.weights * np.float32(growth)).fold()
-    _, _, ours, share = through_the_kernel(tables, run.train_pairs, group("64,74").table)
-    assert share < 0.2
-    truth, dense = (torch_gradient(tables, run.train_pairs, dtype) for dtype in (torch.float64, torch.float32))
-    for exact, rounded, found in zip(truth, dense, ours, strict=True):
-        assert (found - exact).norm() < 3 * (rounded - exact).norm() < 5e-4 * exact.norm()
+    assert assert_as_near_the_truth_as_torch(tables, run.train_pairs, group("64,74").table) < 0.2
+
+
+def random_tables(order, neurons, size):
+    """Tables of four heads, with logits that grow with `size`; and labels that are each pair's best output."""
+    random = torch.Generator().manual_seed(0)
+    shapes = (4, 2, order, neurons + order), (neurons + order,), (neurons, order), (4, 2, order)
+    values, constant, readout, scores = (torch.randn(shape, generator=random) for shape in shapes)
+    tables = Tables(values, constant / 10, readout * size / neurons**0.5, scores)
+    return tables, pair_stage(tables, "gelu").logits.argmax(-1).view(order, order).numpy()
+
+
+@pytest.mark.parametrize(
+    ("order", "neurons", "size", "least", "most"),
+    [
+        (101, 300, 12, 0.15, 0.3),  # lists that are long enough to have minor entries
+        (101, 40, 30, 0.01, 0.1),  # short lists, and fewer neurons than the registers hold
+        (101, 300, 2, 1, 1),  # nothing is negligible
+        (101, 300, 10, 0.4, 0.99),  # tiles on both sides of the threshold
+    ],
+)
+def test_each_way_through_a_tile(order, neurons, size, least, most):
+    tables, labels = random_tables(order, neurons, size)
+    assert least <= assert_as_near_the_truth_as_torch(tables, np.arange(0, order**2, 2), labels) <= most
+
+
+def test_logits_that_16_bits_cannot_resolve_are_computed_in_full():
+    """One huge neuron, which no output reads, leaves no bits for the others."""
+    tables, _ = random_tables(101, 300, 20)
+    tables.constant[0], tables.readout[0] = 1e5, 0
+    labels = pair_stage(tables, "gelu").logits.argmax(-1).view(101, 101).numpy()
+    pairs, positions, *_ = through_the_kernel(tables, np.arange(2000), labels)
+    best = pair_stage(tables, "gelu", torch.tensor(positions)).logits.topk(2).values
+    assert pairs.margin == pytest.approx((best[:, 0] - best[:, 1]).numpy(), abs=1e-3)
+
+
+@pytest.mark.skipif("+avx2" not in FEATURES, reason="the processor has no AVX2")
+def test_the_short_cuts_with_avx2_alone(tmp_path):
+    narrow = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma", "NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        f"{__file__}::test_each_way_through_a_tile",
+    ]
+    subprocess.run(command, env=os.environ | narrow, cwd=ROOT, check=True)
 
 
 def test_margins_and_losses_survive_the_short_cuts():

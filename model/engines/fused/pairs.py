@@ -71,7 +71,7 @@ class FusedPairStage:
         heads, _, order, channels = like.values.shape
         neurons = len(like.readout)
         padded, outputs = _whole_vectors(neurons), _whole_vectors(order)
-        stride = _odd_lines(padded + outputs)
+        stride = _odd_lines(padded + outputs + ROWS)  # a block of ROWS outputs may pass the last one
         mixed = padded + (outputs if channels > neurons else 0)
         self._heads = (0,) * heads
         self._layout = Layout(

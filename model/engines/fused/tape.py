@@ -54,7 +54,8 @@ def _untracked(value: Any) -> Any:
 
 def _again(operation: Any, args: list[Any], kwargs: dict[str, Any], result: Tensor) -> list[Callable[[], Any]]:
     """Calls that do the operation again, into the same result. Torch does those that have no compiled form."""
-    out, arrays = result.numpy(), [x.numpy() if isinstance(x, Tensor) else x for x in args]
+    out = result.numpy()
+    arrays: list[Any] = [x.numpy() if isinstance(x, Tensor) else x for x in args]
     # The compiled sum has at most four axes, and no options.
     with suppress(NotImplementedError):
         match operation if not kwargs else None, arrays:
