@@ -1,0 +1,1 @@
+"""The files of `study words` and `study track`."""
