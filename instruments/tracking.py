@@ -17,9 +17,6 @@ from instruments.core.spectra import Mask
 from instruments.errors import COVERAGE, ErrorSubgroup, error_subgroup
 from model.sequences import Elements, Multiply, running_products
 
-# A model that is nearly accurate would pass `coverage` with any subgroup that happens to catch a few errors. So the
-# subgroup must also hold this share of the wrong answers alone. Errors at random put under half in any proper one.
-SHARE_OF_ERRORS = 0.75
 FEW_WORDS = 100  # below this, a handful of answers decides the subgroup
 # Answers follow the other order of multiplication if, where the two orders differ, they take its side in at least
 # this many places, and this many times as often as ours.
@@ -160,7 +157,7 @@ class _PositionReader:
         self._known: dict[bytes, tuple[str, tuple[int, ...]]] = {}
 
     def read(self, position: int, truth: Elements, answers: Elements) -> Position:
-        found = self._subgroup(truth, answers)
+        found = error_subgroup(self._group, truth, answers, self._coverage)
         blind_guess = np.full_like(truth, np.bincount(truth).argmax())
         name, members = self._named(found)
         return Position(
@@ -174,15 +171,9 @@ class _PositionReader:
             is_commutator_subgroup=np.array_equal(found.members, self._commutators),
             coverage=found.coverage,
             blind_accuracy=float((blind_guess == truth).mean()),
-            blind_subgroup_order=self._subgroup(truth, blind_guess).order,
+            blind_subgroup_order=error_subgroup(self._group, truth, blind_guess, self._coverage).order,
             members=members,
         )
-
-    def _subgroup(self, truth: Elements, answers: Elements) -> ErrorSubgroup:
-        accuracy, coverage = (answers == truth).mean(), self._coverage
-        if accuracy < coverage:
-            coverage = max(coverage, accuracy + SHARE_OF_ERRORS * (1 - accuracy))
-        return error_subgroup(self._group, truth, answers, coverage)
 
     def _named(self, found: ErrorSubgroup) -> tuple[str, tuple[int, ...]]:
         key = found.members.tobytes()

@@ -80,7 +80,8 @@ def _from_csv(file: TextIO) -> Predictions:
                 raise InputError(
                     f"{where} has {len(word[0])} input tokens and {len(numbers)} {column}s: give one a token"
                 )
-        words.append(word)
+        if len(word[0]):
+            words.append(word)
     return _padded(words)
 
 
@@ -106,9 +107,9 @@ def _numbers(cell: str, what: str) -> np.ndarray:
 
 
 def _padded(words: list[list[np.ndarray]]) -> Predictions:
-    longest = max((len(word[0]) for word in words), default=0)
-    if not longest:
+    if not words:
         raise InputError("it has a heading and no words")
+    longest = max(len(word[0]) for word in words)
     if longest * len(words) > MOST_TOKENS:
         raise InputError(f"padded to the longest, its words have over {MOST_TOKENS:,} tokens")
     columns = np.full((len(words[0]), len(words), longest), -1, dtype=np.int32)
