@@ -241,19 +241,6 @@ def _rival(
     found = recover_group(answers.table) if to_beat < 1 else None
     if found is not None and answers.accuracy(found) > max(to_beat, ACCURATE):
         own = group_from_table(found.table)
-        images = _isomorphism(own, group)
+        images = own.isomorphism_to(group)
         return (own, found) if images is None else (group, found.renumbered(images))
     return None if form is None else (group, form)
-
-
-def _isomorphism(own: VerifiedGroup, group: VerifiedGroup) -> Integers | None:
-    if not (own.catalogued and group.catalogued and own.id == group.id):
-        return None
-    images, reached = np.full(own.order, -1), [own.identity]
-    images[own.identity] = group.identity
-    for element in reached:
-        for ours, theirs in zip(own.catalogued.images, group.catalogued.images, strict=True):
-            if images[further := own.table[element, ours]] < 0:
-                images[further] = group.table[images[element], theirs]
-                reached.append(further)
-    return images

@@ -2,14 +2,13 @@
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from algebra import load_group
 from algebra.errors import BrokenLaw, InputError
-from algebra.notation import tables
+from algebra.notation import load_table
 from algebra.verified import VerifiedGroup
 from instruments.diagnosis import checked_table
 from model.answers.isotopy import Integers
@@ -37,7 +36,7 @@ class GivenGroup:
     def agrees_with(self, group: VerifiedGroup) -> bool:
         if self.table is None or np.array_equal(self.table, group.table):
             return True
-        return not self.is_table and self.group is not None and bool(group.id) and self.group.id == group.id
+        return not self.is_table and self.group is not None and self.group.isomorphism_to(group) is not None
 
 
 def given_group(given: Any) -> GivenGroup:
@@ -48,20 +47,14 @@ def given_group(given: Any) -> GivenGroup:
         return GivenGroup(given, given.table)
     if not isinstance(given, str | os.PathLike):
         return GivenGroup(None, checked_table(given), is_table=True)
+    table = load_table(given)
     try:
         group = load_group(given)
     except BrokenLaw:
-        if not _is_table_file(given):
+        if table is None:
             raise
-        return GivenGroup(None, tables.read_square(Path(given)).table, is_table=True)
-    return GivenGroup(group, group.table, _is_table_file(given))
-
-
-def _is_table_file(given: str | os.PathLike[str]) -> bool:
-    if not os.path.isfile(given):
-        return False
-    content = tables.read_file(Path(given))
-    return not isinstance(content, str) or tables.is_table(content.strip())
+        return GivenGroup(None, table, is_table=True)
+    return GivenGroup(group, group.table, is_table=table is not None)
 
 
 @dataclass(frozen=True, eq=False)
