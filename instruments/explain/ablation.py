@@ -10,7 +10,7 @@ from instruments.errors import error_subgroup
 from instruments.explain.assignment import assignment
 from instruments.explain.extraction import extracted
 from instruments.explain.program import Scorer, lead
-from instruments.explain.training import SCORED_PAIRS
+from instruments.explain.stages import SCORED_PAIRS
 
 TIED = 0.1  # scores that differ by less than this share of the usual lead may differ by rounding alone
 _FAINT = 1e-4  # logits that differ by less are tied, as they are in a network whose weights were written down
@@ -52,7 +52,7 @@ def stage_neurons(subject: Subject) -> Readings:
     for place, stage in enumerate(program.stages):
         own = assigned.of_stage(place)
         cells = row(stage=place + 1, neurons=len(own))
-        if stage.blocks and len(own):
+        if stage.main_terms and len(own):
             others = Scorer.of([term for term in program.terms if term not in stage.terms], group.order)
             answers = (logits_without(own) + _FAINT * tie_breaks).argmax(1)
             expected = (others.scores(pairs) + near * tie_breaks).argmax(1)

@@ -38,12 +38,12 @@ def stage_attention(subject: Subject) -> Readings:
     program, formed = found_program(subject), read_neurons.on(subject).formed
     table, every, late = [], [], []
     for number, (stage, (whole, from_bends)) in enumerate(zip(program.stages, formed.T, strict=True), start=1):
-        share = 1 - from_bends / whole if stage.blocks else np.nan
+        share = 1 - from_bends / whole if stage.main_terms else np.nan
         table.append(row(stage=number, attention_share=share))
-        if stage.blocks:
+        if stage.main_terms:
             every.append(share)
-        if any(subject.group.blocks[block].degree > 1 for block in stage.blocks):
-            late.append(share)
+            if any(subject.group.blocks[block].degree > 1 for block in stage.blocks):
+                late.append(share)
     readings = Readings(stages=table).record(attention_share=np.mean(every))
     if not late:
         return readings.decline(NO_LATE_STAGE, "attention_share_late")

@@ -16,7 +16,7 @@ from instruments.explain.extraction import found_program
 from instruments.explain.neurons import Neurons, read_neurons
 from instruments.explain.program import credit
 from instruments.explain.rho_sets import RhoSet, find_rho_sets
-from instruments.explain.training import SCORED_PAIRS
+from instruments.explain.stages import SCORED_PAIRS
 
 LISTED = 0.1  # of its stage's energy: what a group of neurons needs to get a row, unless it is a ρ-set circuit
 _SWAPS = ("rho_set_ideal_accuracy", "rho_set_removed_accuracy", "rho_set_alone_accuracy", "rho_set_ideal_r2")

@@ -3,8 +3,6 @@
 *Factors* are three arrays [..., coordinate, term], one for each axis. A leading axis holds separate attempts.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from instruments.core.spectra import Floats
@@ -24,21 +22,18 @@ AS_GOOD = 0.002  # attempts whose errors differ by less are told apart by sparsi
 Factors = list[Floats]
 
 
-class Fit(NamedTuple):
-    factors: Factors
-    error: float  # the share of the core's energy that they leave
-
-
-def least_terms(core: Floats, basis: Floats, identity: int, error: float) -> Fit:
-    """The fewest terms found that leave at most `error` of the core's energy, or the best that the work limit allows.
+def least_terms(core: Floats, basis: Floats, identity: int, error: float, most: int) -> Factors:
+    """The fewest terms found that leave at most `error` of the core's energy, or the best within the limits.
 
     `basis` [element, coordinate] gives the functions that the coordinates stand for, and `identity` is an element.
+    At most `most` terms are used.
     """
     norm = np.linalg.norm(core)
     frames, fewest = zip(*(_frame(core / norm, axis, basis[identity], error) for axis in range(3)), strict=True)
     small = np.einsum("abc,ai,bj,ck->ijk", core / norm, *frames, optimize=True)
+    most = min(most, small.size // max(small.shape))  # a term for each fibre fits any array exactly
     lost = 1 - (small**2).sum()
-    rng, terms, work = np.random.default_rng(0), max(fewest), 0.0
+    rng, terms, work = np.random.default_rng(0), min(max(fewest), most), 0.0
     best = [np.empty((size, 0)) for size in small.shape]
     while True:
         attempts = int(np.clip(SWEEP_WORK // (small.size * terms), 1, ATTEMPTS))
@@ -52,11 +47,10 @@ def least_terms(core: Floats, basis: Floats, identity: int, error: float) -> Fit
         alive = np.prod([(factor[chosen] ** 2).sum(0) for factor in factors], axis=0) > DEAD
         best = [factor[chosen][:, alive] for factor in factors]
         work += small.size * terms * attempts * SWEEPS
-        if errors[chosen] <= error or work > CORE_WORK or terms >= small.size // max(small.shape) * 2:
-            found = [frame @ factor * np.cbrt(norm) for frame, factor in zip(frames, best, strict=True)]
-            return Fit(found, float(errors[chosen]))
+        if errors[chosen] <= error or work > CORE_WORK or terms == most:
+            return [frame @ factor * np.cbrt(norm) for frame, factor in zip(frames, best, strict=True)]
         far = errors[chosen] > HOPELESS * error
-        terms += 1 + terms // (5 if far else 12)
+        terms = min(most, terms + 1 + terms // (5 if far else 12))
 
 
 def _frame(core: Floats, axis: int, at_identity: Floats, error: float) -> tuple[Floats, int]:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from instruments.explain.explanation import Explanation
 
 LISTED_CIRCUITS = 4
+FEW_ERRORS = 0.001  # of the pairs. A network with more may be living on what it has memorised
 
 
 def evidence_sentences(found: "Explanation") -> list[str]:
@@ -19,10 +20,13 @@ def evidence_sentences(found: "Explanation") -> list[str]:
         f"{values['program_character_r2']:.2f}.",
         f"It gives the network's answer on {percent(found.agreement)} of the pairs.",
     ]
-    if "program_error_agreement" in values:
+    if values["program_network_errors"] == 1:
+        gives = "gives" if values["program_error_agreement"] else "does not give"
+        said.append(f"It {gives} the network's one wrong answer.")
+    elif values["program_network_errors"]:
         errors = count(values["program_network_errors"], "wrong answer")
         said.append(f"Of the network's {errors}, it gives {percent(values['program_error_agreement'])}.")
-    if not values["stages_held_out"] and values["program_network_errors"]:
+    if not values["stages_held_out"] and values["program_network_errors"] > FEW_ERRORS * found.group.order**2:
         said.append("No training pairs were given, so what the network has only memorised counts towards its stages.")
     if "interventions_predicted" in values:
         said.append(
@@ -46,20 +50,16 @@ def _neuron_sentences(found: "Explanation") -> list[str]:
         if ablated := [cells for cells in stages if "ablated_order" in cells]:
             orders = listed([cells["ablated_order"] for cells in ablated])
             hits = sum(cells["ablation_predicted"] for cells in ablated)
-            which = (
-                "each stage's"
-                if len(ablated) == len(stages)
-                else numbered("stage", [x["stage"] for x in ablated]) + ","
-            )
+            which = "each stage" if len(ablated) == len(stages) else numbered("stage", [x["stage"] for x in ablated])
             said.append(
-                f"With {which} neurons held at their means in turn, the errors lie in subgroups of order {orders}; "
-                f"the program predicts {hits} of these {len(ablated)} subgroups exactly."
+                f"With the neurons of {which} held at their means in turn, the errors lie in subgroups of order "
+                f"{orders}; the program predicts {hits} of these {len(ablated)} subgroups exactly."
             )
     shares = [percent(round(cells["attention_share"], 2)) for cells in stages if "attention_share" in cells]
     if not shares:
         said.append("Attention's share of the products is measured in one-layer networks only.")
     elif set(shares) == {"0%"}:
-        said.append("The products are all formed by the activation function, and none by attention.")
+        said.append("These products are all formed by the activation function, and none by attention.")
     else:
         whose = "the stages' products" if len(shares) > 1 else "the product"
         said.append(f"Attention forms {listed(shares)} of {whose}, and the activation function forms the rest.")

@@ -6,15 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from instruments.core.instrument import Undefined, shared
+from instruments.core.spectra import ENERGY_FLOOR
 from instruments.core.subject import Subject
 from instruments.explain.decomposition import Factors, least_terms
 from instruments.explain.logits import Logits, Spectrum, read_spectrum
 from instruments.explain.polishing import polished
 from instruments.explain.program import Program, Scorer, Term, chunks, credit
+from instruments.explain.pruning import pruned
 from instruments.explain.rounding import rounded
 from instruments.explain.side_terms import RealTerm, side_terms
 from instruments.explain.simplifying import simplified
 from instruments.explain.stages import into_stages
+from instruments.explain.whole_products import whole_product
 
 NO_LATE_STAGE = "no stage uses a block of degree above 1"
 
@@ -26,7 +29,7 @@ class Extraction(NamedTuple):
 
 
 class Detail(NamedTuple):
-    """How closely a program follows the logits. Each number is a share of energy."""
+    """How closely a program follows the logits. The fractions are shares of energy."""
 
     key_core: float  # a core is key if it holds this much of what the strongest core holds
     core_error: float  # what a key core's terms may leave of it
@@ -34,13 +37,21 @@ class Detail(NamedTuple):
     rounding_error: float  # what rounding may lose of a function
 
 
-DETAILS = (Detail(0.03, 0.03, 0.004, 0.003), Detail(0.01, 0.015, 0.002, 0.0005), Detail(0.002, 0.004, 0.0004, 0.0001))
-CUTTING_CORE = 0.002  # a core with this much of the logits is key too, if it makes a cut that no stronger one makes
+DETAILS = (
+    Detail(0.03, 0.03, 0.004, 0.003),
+    Detail(0.01, 0.015, 0.002, 0.0005),
+    Detail(0.002, 0.004, 0.0004, 0.0001),
+)
+# A weak core is key too if it makes a new cut and holds this much of the logits, or this part of all that tells the
+# remaining candidates apart. So is one that makes the same cut, with this part of its energy.
+CUTTING_CORE, CUTTING_PART, COMPANION = 0.002, 0.1, 0.1
+CORE_TERMS = 600  # the most that one core may take
+UNFINISHED_CORE_TERMS = 40  # in a network with many slips, whose cores are mostly what it has memorised
 # A longer program is taken only if it halves the pairs on which it differs from the network, and leaves nearly none.
 PROGRESS, NEARLY_NONE = 0.5, 0.001
 NEAR = 0.01  # where fewer pairs than this differ, the terms are polished before more are added
 POLISHED_ERROR = 0.0002  # what rounding may then lose of a function
-FAR = 0.1  # where more pairs than this differ after a second try, more detail will not mend them
+FAR = 0.1  # more detail will not help if this share of the answers is missed at a second try
 
 
 @shared
@@ -48,13 +59,13 @@ def extracted(subject: Subject) -> Extraction:
     """The one extraction that all the instruments of a program read."""
     logits = Logits(subject)
     spectrum = read_spectrum(logits)
-    return Extraction(logits, spectrum, into_stages(subject.group, extract_terms(spectrum)))
+    return Extraction(logits, spectrum, pruned(subject, into_stages(subject.group, extract_terms(spectrum))))
 
 
 def found_program(subject: Subject) -> Program:
     """The program, for an instrument that has nothing to measure without one."""
     program = extracted.on(subject).program
-    if not program.terms:
+    if not program.blocks:
         raise Undefined("no program was found")
     return program
 
@@ -77,7 +88,7 @@ def _attempts(spectrum: Spectrum) -> Iterator[tuple[list[Term], float]]:
         real_terms = _real_terms(spectrum, detail)
         terms = rounded(spectrum, real_terms, detail.rounding_error)
         yield terms, (missed := _missed(spectrum, terms))
-        if missed > FAR and level > 0:
+        if not spectrum.is_nearly_latin or (missed > FAR and level > 0):
             return
         if terms and missed < NEAR and spectrum.usual_lead:
             terms = rounded(spectrum, polished(spectrum, real_terms), POLISHED_ERROR)
@@ -93,14 +104,20 @@ def _missed(spectrum: Spectrum, terms: list[Term]) -> float:
 
 
 def _key_blocks(spectrum: Spectrum, detail: Detail) -> list[int]:
-    shares = {block: spectrum.share([block]) for block in spectrum.blocks}
+    """The blocks whose cores are strong, or are needed for a cut, from the strongest down."""
+    group, shares = spectrum.group, {block: spectrum.share([block]) for block in spectrum.blocks}
     strong = max(detail.key_core * max(shares.values(), default=0), detail.side_gain / 4)
-    key, uncut = [], np.ones(spectrum.group.order, dtype=bool)
+    key, uncut = [], np.ones(group.order, dtype=bool)
+    earlier, cutting_share = uncut, np.inf  # what the last cut started from, and the share of the core that made it
     for block in sorted(shares, key=shares.__getitem__, reverse=True):
-        kernel = spectrum.group.blocks[block].kernel
-        if shares[block] >= strong or (shares[block] >= CUTTING_CORE and (uncut & ~kernel).any()):
+        kernel, share = group.blocks[block].kernel, shares[block]
+        if not kernel[uncut].all():
+            needed = min(CUTTING_CORE, CUTTING_PART * spectrum.undecided(uncut))
+            if share >= max(min(strong, needed), ENERGY_FLOOR):
+                key.append(block)
+                earlier, uncut, cutting_share = uncut, uncut & kernel, share
+        elif share >= strong or (share >= COMPANION * cutting_share and not kernel[earlier].all()):
             key.append(block)
-            uncut &= kernel
     return key
 
 
@@ -116,8 +133,11 @@ def _real_terms(spectrum: Spectrum, detail: Detail) -> list[RealTerm]:
     return terms and terms + side_terms(residual, spectrum.block_of_column, detail.side_gain)
 
 
-def _decomposed(spectrum: Spectrum, block: int, error: float) -> Factors:
-    core, basis = spectrum.core(block), spectrum.group.blocks[block].basis
+def _decomposed(spectrum: Spectrum, index: int, error: float) -> Factors:
+    core, block = spectrum.core(index), spectrum.group.blocks[index]
     if core.size == 1:
         return [np.ones((1, 1)), np.ones((1, 1)), core[0]]
-    return simplified(core, least_terms(core, basis, spectrum.group.identity, error).factors, basis)
+    if known := whole_product(core, block, error):
+        return known
+    most = CORE_TERMS if spectrum.is_nearly_latin else UNFINISHED_CORE_TERMS
+    return simplified(core, least_terms(core, block.basis, spectrum.group.identity, error, most), block.basis)

@@ -1,5 +1,6 @@
 """What program does the network run, is it right, and how closely does the network follow it?"""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -99,7 +100,7 @@ class _Comparison(NamedTuple):
     Measure("program_character_share", "Share among all", "The same among all candidates."),
     columns={
         "stages": {
-            "blocks": "The blocks of its main terms. There are none if the network lacks this cut.",
+            "blocks": "The key blocks that serve it, which may be none if the network lacks this cut.",
             "degree": "The largest degree of those blocks.",
             "candidates_before": "How many candidates the earlier stages leave.",
             "candidates": "How many are left after it.",
@@ -122,8 +123,7 @@ def sieve(subject: Subject) -> Readings:
         _stage_row(subject, stage, number, progress[number - 1]["learnt"])
         for number, stage in enumerate(found.stages, 1)
     ]
-    key_blocks = [block for stage in found.stages for block in stage.blocks]
-    characters = fitted_characters(group, error_profile.on(subject), key_blocks)
+    characters = fitted_characters(group, error_profile.on(subject), found.blocks)
     degrees = [group.blocks[term.main_block].degree for term in found.terms if term.main_block is not None]
     wrong, present = spectrum.answers != subject.products, [cells["present"] for cells in table]
 
@@ -145,7 +145,7 @@ def sieve(subject: Subject) -> Readings:
         readings.record(program_error_agreement=agrees[wrong].mean())
     else:
         readings.decline("the network makes no errors", "program_error_agreement")
-    late = [cells for cells in table if cells.get("degree", 0) > 1]
+    late = [cells for cells in table if cells.get("degree", 0) > 1 and cells["terms"]]
     if not late:
         return readings.decline(NO_LATE_STAGE, "program_survivor_share", "program_character_share")
     shares = {name: np.mean([cells[name] for cells in late]) for name in ("survivor_share", "character_share")}
@@ -198,10 +198,11 @@ def _survivor_share(subject: Subject, stage: Stage) -> float:
     pairs = sample_of_pairs(group.order)
     a, b = np.divmod(pairs, group.order)
     survivors = group.table[subject.products[pairs, None], np.flatnonzero(stage.before)]
+    runs = [slice(*ends) for ends in pairwise(np.searchsorted(a, np.arange(group.order + 1)))]  # of pairs with one a
     values = np.zeros(survivors.shape)
     for block in stage.blocks:
         basis = group.blocks[block].basis
         by_a = np.tensordot(basis, spectrum.core(block), axes=1)  # [a, coordinate of b, coordinate of c]
-        for left in np.unique(a):
-            values[a == left] += np.take_along_axis(basis[b[a == left]] @ by_a[left] @ basis.T, survivors[a == left], 1)
+        for left, run in enumerate(runs):
+            values[run] += np.take_along_axis(basis[b[run]] @ by_a[left] @ basis.T, survivors[run], axis=1)
     return float((values.mean(0) ** 2).sum() / (values**2).mean(0).sum())

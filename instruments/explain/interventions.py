@@ -68,7 +68,7 @@ class _Counts(NamedTuple):
 def program_interventions(subject: Subject) -> Readings:
     """Shuffle one key block of the embedding at a time. The program has seen none of these runs."""
     _, spectrum, program = extracted.on(subject)
-    blocks = [block for stage in program.stages for block in stage.blocks]
+    blocks = program.blocks
     if len(blocks) < 2:
         raise Undefined("the program has fewer than two blocks, and every account predicts a shuffle of the only one")
     shuffle = _shuffler(subject, blocks)

@@ -7,14 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from algebra.verified import InputError, VerifiedGroup
-from instruments.core.spectra import Floats, Integers, block_energies, ranks
+from instruments.core.spectra import ENERGY_FLOOR, Floats, Integers, Mask, block_energies, ranks
 from instruments.core.subject import Singles, Subject
 from instruments.explain.program import lead
 
 KEPT_LOGITS = 2**26  # up to order 406 they are kept; above that, each reading runs the network again
 ROW_PAIRS = 4096  # pairs that are read at once
 SURVEYED_LOGITS = 2**24  # all of them up to order 256; above that, a sample of the table's rows and columns
-FAINTEST_BLOCK = 1e-4  # a block with less of the energy than this, along all three axes, is left out
 FEW_SLIPS = 0.01  # of the pairs: what a network that has grokked may get wrong
 MOST_COLUMNS = 384  # of the basis. The coordinates are this many cubed: 226 MB
 
@@ -65,27 +64,35 @@ class Spectrum:
         return float(np.median(self.leads))
 
     @cached_property
+    def slips(self) -> Mask:
+        """[pair]: the network repeats this answer in its row and in its column, as no group's table does."""
+        n = self.group.order
+        lines = (line * n + self.answers for line in np.divmod(np.arange(n * n), n))
+        return np.all([np.bincount(places)[places] > 1 for places in lines], axis=0)
+
+    @cached_property
+    def is_nearly_latin(self) -> bool:
+        """Whether the slips are few enough for the network to have grokked."""
+        return bool(self.slips.mean() <= FEW_SLIPS)
+
+    @cached_property
     def confidence(self) -> Floats:
         """[pair]: how much it matters that a program gives this answer. It is the lead, as a share of the usual one.
 
-        An answer that the network repeats in its row and in its column can be no group's. If those are few they are
-        slips, and count for nothing: a program should not grow in order to learn them one by one.
+        If the slips are few they count for nothing: a program should not grow in order to learn them one by one.
         """
-        n = self.group.order
-        lines = (line * n + self.answers for line in np.divmod(np.arange(n * n), n))
-        slips = np.all([np.bincount(places)[places] > 1 for places in lines], axis=0)
         confidence = np.minimum(self.leads / (self.usual_lead or 1), 1)
-        return confidence * ~slips if slips.mean() <= FEW_SLIPS else confidence
+        return confidence * ~self.slips if self.is_nearly_latin else confidence
 
     @cached_property
     def basis(self) -> Floats:
         return self.group.basis[:, self.columns]
 
-    @property
+    @cached_property
     def block_of_column(self) -> Integers:
         return self.group.block_of_column[self.columns]
 
-    @property
+    @cached_property
     def blocks(self) -> list[int]:
         """Those that the logits use, without the constants."""
         return np.setdiff1d(self.block_of_column, [0]).tolist()
@@ -102,6 +109,15 @@ class Spectrum:
     def share(self, blocks: Sequence[int]) -> float:
         """The share of the logits' energy in some blocks' cores."""
         return float(sum((self.core(block) ** 2).sum() for block in blocks))
+
+    def undecided(self, subgroup: Mask) -> float:
+        """The share of the logits' energy that tells apart the candidates within a coset of a normal subgroup."""
+        telling = [block for block in self.blocks if not self.group.blocks[block].kernel[subgroup].all()]
+        return float(self._share_by_column[np.isin(self.block_of_column, telling)].sum())
+
+    @cached_property
+    def _share_by_column(self) -> Floats:
+        return np.einsum("abc,abc->c", self.coordinates, self.coordinates).astype(float)
 
 
 def read_spectrum(logits: Logits) -> Spectrum:
@@ -132,7 +148,7 @@ def _used_blocks(logits: Logits) -> list[int]:
     shares = (energies / (energies.sum(1, keepdims=True) + np.finfo(float).tiny)).max(0)
     used, room = [0], MOST_COLUMNS - 1
     for block in 1 + np.argsort(-shares[1:], kind="stable"):
-        if shares[block] >= FAINTEST_BLOCK and ranks(group)[block] <= room:
+        if shares[block] >= ENERGY_FLOOR and ranks(group)[block] <= room:
             used.append(int(block))
             room -= ranks(group)[block]
     return used

@@ -39,8 +39,8 @@ def numbered(noun: str, numbers: Sequence[int]) -> str:
 
 def percent(share: float) -> str:
     """To the nearest whole, but never 100% or 0% for what is not quite all or none."""
-    share = min(1.0, max(0.0, share))
+    share = round(min(1.0, max(0.0, share)), 6)  # one pair in a million is the least that can go wrong
     for digits in range(5):
-        if share < 1e-6 or share == 1 or 0 < round(100 * share, digits) < 100:
+        if share in (0, 1) or 0 < round(100 * share, digits) < 100:
             break
     return f"{share:.{digits}%}"

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from instruments.core.spectra import Floats, Integers, Mask
+from instruments.explain.phrases import count
 
 CHUNK_SCORES = 2**20  # scores computed at once, which stays near the processor's cache
 
@@ -40,7 +41,7 @@ class Stage:
     Its terms are those whose w is constant on the cosets of `after`, and not on those of `before`.
     """
 
-    blocks: Blocks  # of its main terms
+    blocks: Blocks  # of its main terms, even if those were left out as no part of the network
     terms: tuple[Term, ...]
     before: Mask
     after: Mask
@@ -56,7 +57,7 @@ class Stage:
 
     def __repr__(self) -> str:
         cut = f"{self.before.sum()} -> {self.candidates} candidates"
-        return f"Stage({cut}, blocks {list(self.blocks)}, {len(self.terms)} terms)"
+        return f"Stage({cut}, blocks {list(self.blocks)}, {count(len(self.terms), 'term')})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,6 +77,11 @@ class Program:
     def terms(self) -> tuple[Term, ...]:
         return tuple(term for stage in self.stages for term in stage.terms)
 
+    @property
+    def blocks(self) -> list[int]:
+        """Those of its main terms."""
+        return [block for stage in self.stages if stage.terms for block in stage.blocks]
+
     def scores(self, a: int, b: int) -> Integers:
         """[c]: the integer score of each candidate for one pair."""
         return Scorer.of(self.terms, self.order).scores(np.array([a * self.order + b]))[0].astype(np.int64)
@@ -85,7 +91,7 @@ class Program:
 
     def __repr__(self) -> str:
         chain = " -> ".join(map(str, [self.order, *(stage.candidates for stage in self.stages)]))
-        return f"Program({len(self.terms)} terms, candidates {chain})"
+        return f"Program({count(len(self.terms), 'term')}, candidates {chain})"
 
     def to_record(self) -> dict[str, Any]:
         """Plain data for a seed's readings. It has no Cayley table."""

@@ -9,6 +9,7 @@ from instruments.core.spectra import Floats, Integers, Mask
 from instruments.explain.program import Program, Scorer, Stage, Term, chunks, credit
 
 SAMPLED_PAIRS = 2**14  # every pair up to order 128
+SCORED_PAIRS = 4096  # the most on which the network itself is tested
 
 
 class Cut:
@@ -35,8 +36,11 @@ class Cut:
 
     def made_by_logits(self, logits: np.ndarray, pairs: Integers) -> Floats:
         """The same for a network: whether its own best answer, among the candidates that are left, is in the coset."""
-        by_coset = logits[:, np.argsort(self.coset_of)].reshape(len(pairs), len(self.leaders), -1)
-        return self.made_by_scores(by_coset.max(2), pairs)
+        return self.made_by_scores(self.best_in_cosets(logits), pairs)
+
+    def best_in_cosets(self, logits: np.ndarray) -> Floats:
+        """From [pair, c] to [pair, coset]."""
+        return logits[:, np.argsort(self.coset_of)].reshape(len(logits), len(self.leaders), -1).max(2)
 
     def accuracy(self, terms: Sequence[Term], pairs: Integers) -> float:
         """The share of pairs on which some terms make the cut. Their votes must be constant on its cosets."""
@@ -47,7 +51,8 @@ class Cut:
 
 
 def sample_of_pairs(order: int) -> Integers:
-    return np.sort(np.random.default_rng(0).permutation(order**2)[:SAMPLED_PAIRS])
+    """In rising order, and the same each time."""
+    return np.sort(np.random.default_rng(0).choice(order**2, min(order**2, SAMPLED_PAIRS), replace=False))
 
 
 def stage_accuracy(group: VerifiedGroup, stage: Stage, pairs: Integers | None = None) -> float:

@@ -8,10 +8,9 @@ from instruments.core.measures import Measure
 from instruments.core.readings import Readings, Row, row
 from instruments.core.subject import Subject
 from instruments.explain.extraction import extracted
-from instruments.explain.stages import Cut
+from instruments.explain.stages import SCORED_PAIRS, Cut
 
 LEARNT = 0.98  # a little below what counts as grokking, so that a grokked network has learnt every stage
-SCORED_PAIRS = 4096
 
 
 @instrument(

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 WIDTH = 100
 WHOLE = 0.9  # a stage whose character share is this high gives its whole share of the answer
-LISTED_SHAPES = 3  # with more shapes of term than this, a block's functions are only counted
+MOSTLY = 0.5  # of the neurons' energy
 LISTED_BLOCKS = 4
 LISTED_FREQUENCIES = 12
 
@@ -64,47 +64,53 @@ def summary(found: "Explanation") -> str:
 
 
 def _what_is_lacking(found: "Explanation") -> str:
-    values = found.readings.values
-    accuracy = percent(1 - values["program_network_errors"] / found.group.order**2)
-    if not found.stages:
-        return f"the network is right on {accuracy} of the pairs, and has no stage of a sieve"
-    if found.missing:
-        has, lacks = (numbered("stage", [cells["stage"] for cells in part]) for part in (found.stages, found.missing))
-        first = found.missing[0]
-        cut = f"{first['candidates_before']} → {first['candidates']} candidates"
-        if first["learnt"]:
-            return f"the network has {has}, and no short sum of terms was found for {lacks} ({cut})"
-        return (
-            f"the network has {has}, and lacks {lacks} (first {cut})"
-            if found.missing[1:]
-            else (f"the network has {has}, and lacks {lacks} ({cut})")
-        )
-    agreement = percent(found.agreement)
-    return f"the best one found has R² {found.r2:.2f}, and gives the network's answer on {agreement} of the pairs"
+    if not found.missing:
+        agreement = percent(found.agreement)
+        return f"the best one found has R² {found.r2:.2f}, and gives the network's answer on {agreement} of the pairs"
+    first, last = found.missing[0], found.missing[-1]
+    has, lacks = ([cells["stage"] for cells in part] for part in (found.stages, found.missing))
+    lacks_words = numbered("stage", lacks)
+    if lacks[-1] - lacks[0] == len(lacks) - 1:
+        lacks_words += f" ({first['candidates_before']} → {last['candidates']} candidates)"
+    if all(cells["learnt"] for cells in found.missing):
+        return f"the network makes every cut, but no short sum of terms was found for {lacks_words}"
+    if has:
+        return f"the network has {numbered('stage', has)}, and lacks {lacks_words}"
+    pairs = _scored(bool(found.readings.values["stages_held_out"]))
+    made = f"{percent(first['network_accuracy'])} of the {pairs}, where chance is {percent(first['chance'])}"
+    does = "is right" if first["candidates"] == 1 else f"makes the first cut, to {first['candidates']} candidates,"
+    return f"the network has learnt no stage of a sieve, and {does} on {made}"
+
+
+def _scored(held_out: bool) -> str:
+    return "held-out pairs" if held_out else "pairs"
 
 
 def in_words(found: "Explanation") -> str:
     """The whole text."""
-    names = letters(found.group)
-    paragraphs = [[_wrapped(line) for line in (f"{found.group.label}. {found.summary}", *found.notes)]]
-    if found.program.terms and (found.stages or found.agreement > 0.5):
-        paragraphs.append([_wrapped(_introduction(found, names))])
-        stages = zip(found.program.stages, found.all_stages, strict=True)
-        paragraphs.append([line for stage, cells in stages for line in _stage_lines(found.group, stage, cells, names)])
-        sections = {
-            "Account": _account_sentences(found, names),
-            "Proof": _proof_sentences(found),
-            "Evidence": evidence_sentences(found),
-            "Circuits": circuit_sentences(found),
-            "Training": training_sentences(found),
-        }
-        paragraphs += [[_wrapped(" ".join([f"{title}.", *said]))] for title, said in sections.items() if said]
-    return "\n\n".join("\n".join(lines) for lines in paragraphs)
+    paragraphs = ["\n".join(map(_wrapped, [f"{found.group.label}. {found.summary}", *found.notes]))]
+    if not found.program.terms:
+        return paragraphs[0]
+    names, held_out = letters(found.group), bool(found.readings.values["stages_held_out"])
+    paragraphs.append(_wrapped(_introduction(found, names)))
+    lines = []
+    for stage, cells in zip(found.program.stages, found.all_stages, strict=True):
+        lines += _stage_lines(found.group, stage, cells, names, held_out)
+    paragraphs.append("\n".join(lines))
+    sections = {
+        "Account": _account_sentences(found, names),
+        "Proof": _proof_sentences(found),
+        "Evidence": evidence_sentences(found),
+        "Circuits": circuit_sentences(found),
+        "Training": training_sentences(found),
+    }
+    paragraphs += [_wrapped(" ".join([f"{title}.", *said])) for title, said in sections.items() if said]
+    return "\n\n".join(paragraphs)
 
 
-def _wrapped(text: str, indent: int = 0) -> str:
-    margins = {"initial_indent": " " * indent, "subsequent_indent": " " * (indent + 2 if indent else 0)}
-    return textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False, **margins)  # type: ignore[arg-type]
+def _wrapped(text: str, indent: int = 0, hanging: int = 0) -> str:
+    wrapper = textwrap.TextWrapper(WIDTH, " " * indent, " " * hanging, break_long_words=False, break_on_hyphens=False)
+    return wrapper.fill(text)
 
 
 def _introduction(found: "Explanation", names: Letters) -> str:
@@ -115,15 +121,13 @@ def _introduction(found: "Explanation", names: Letters) -> str:
     return text
 
 
-def _stage_lines(group: VerifiedGroup, stage: Stage, cells: Row, names: Letters) -> list[str]:
+def _stage_lines(group: VerifiedGroup, stage: Stage, cells: Row, names: Letters, held_out: bool) -> list[str]:
     heading = f"Stage {cells['stage']}: {cells['candidates_before']} → {cells['candidates']} candidates"
     heading += f", N = {cells['subgroup']}." if stage.candidates > 1 else "."
     if not cells["present"]:
-        made = f"cut on {percent(cells['network_accuracy'])} of the scored pairs (chance is {percent(cells['chance'])})"
-        by_terms = (
-            f"the terms make it on {percent(cells['program_accuracy'])}" if stage.blocks else "no block serves it"
-        )
-        heading += f" MISSING: the network makes this {made}, and {by_terms}."
+        heading += " " + _missing(stage, cells, held_out)
+    if not stage.terms:
+        return [_wrapped(heading, hanging=4)]
     lines = []
     if len(stage.blocks) > LISTED_BLOCKS:
         many = f"{len(stage.blocks)} irreps of degree {listed(sorted({group.blocks[j].degree for j in stage.blocks}))}"
@@ -137,7 +141,20 @@ def _stage_lines(group: VerifiedGroup, stage: Stage, cells: Row, names: Letters)
         alone = sum(term.blocks[:2] == ((0,), (0,)) for term in side)
         kinds = {f"in {names.c} alone": alone, "joining different irreps": len(side) - alone}
         lines.append("Side terms: " + listed([f"{number} {kind}" for kind, number in kinds.items() if number]) + ".")
-    return [_wrapped(heading), *(_wrapped(line, indent=4) for line in lines)]
+    return [_wrapped(heading, hanging=4), *(_wrapped(line, indent=4, hanging=6) for line in lines)]
+
+
+def _missing(stage: Stage, cells: Row, held_out: bool) -> str:
+    text = f"Missing: the network makes this cut on {percent(cells['network_accuracy'])} of the {_scored(held_out)}"
+    text += f" (chance is {percent(cells['chance'])})"
+    if stage.terms:
+        return f"{text}, and these terms on {percent(cells['program_accuracy'])} of all."
+    if not stage.blocks:
+        return f"{text}, and no irrep serves it."
+    irreps = count(len(stage.blocks), "irrep")
+    if len(stage.blocks) <= LISTED_BLOCKS:
+        irreps = f"{irreps.split()[1]} {listed(cells['irreps'])}"
+    return f"{text}. It has begun to use {irreps}."
 
 
 def _frequencies(frequencies: list[int]) -> str:
@@ -162,14 +179,14 @@ def _terms(group: VerifiedGroup, terms: tuple[Term, ...], names: Letters) -> str
         tuple(kind_of(group, values, blocks) for values, blocks in zip(term.functions, term.blocks, strict=True))
         for term in terms
     )
-    if len(shapes) > LISTED_SHAPES:
+    total = count(len(terms), "term")
+    if len(shapes) > 1:
         kinds = Counter(kind for shape in shapes.elements() for kind in shape)
         functions = [count(number, kind, _PLURALS.get(kind, "")) for kind, number in kinds.most_common()]
-        return f"{count(len(terms), 'term')}, made of {listed(functions)}"
-    return "; ".join(
-        f"{count(number, 'term')} " + " · ".join(f"{kind}({name})" for kind, name in zip(shape, names, strict=True))
-        for shape, number in shapes.most_common()
-    )
+        return f"{total}, made of {listed(functions)}"
+    (shape,) = shapes
+    product = " · ".join(f"{kind}({name})" for kind, name in zip(shape, names, strict=True))
+    return f"{total}, {'each ' if len(terms) > 1 else ''}{product}"
 
 
 def _account_sentences(found: "Explanation", names: Letters) -> list[str]:
@@ -180,7 +197,7 @@ def _account_sentences(found: "Explanation", names: Letters) -> list[str]:
         return ["Every block is linear and adds its own angles, so this is the Fourier account: no sieve is needed."]
     among_all, among_left = percent(values["program_character_share"]), percent(values["program_survivor_share"])
     share = f"Of the energy of the irreps of degree above 1, {among_all} is a function of ({a}{b})⁻¹{c}"
-    return {
+    said = {
         "characters": [f"{share}. They do not lean on earlier stages, so the character account is as good as a sieve."],
         "one stage": [
             f"One stage does all the work, so there is no sieve. {share}, where whole matrix products give 100%."
@@ -194,6 +211,9 @@ def _account_sentences(found: "Explanation", names: Letters) -> list[str]:
             "So the stages make their cuts, but their margins vary with the pair, which the sieve does not explain.",
         ],
     }[found.account]
+    if found.account in ("one stage", "loose sieve") and values.get("rho_set_share", 0) >= MOSTLY:
+        said.append("The ρ-set circuits below are the better account.")
+    return said
 
 
 def _proof_sentences(found: "Explanation") -> list[str]:

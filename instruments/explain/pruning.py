@@ -1,0 +1,34 @@
+"""Leaving out of a program what the fit has invented.
+
+A network that has memorised most of the table has every irrep's character in its logits. Fitting terms smooths its
+mistakes away, and can give a perfect program that the network does not run.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from instruments.core.subject import Subject
+from instruments.explain.program import Program, Scorer, Stage
+from instruments.explain.stages import SCORED_PAIRS, Cut
+
+SKILLED = 0.9  # of the way from chance to perfection: a network that makes a cut this well has its terms
+SAME_MISTAKES = 0.8  # so does one whose wrong choices the terms make too, this often
+
+
+def pruned(subject: Subject, program: Program) -> Program:
+    """The program without the terms of the stages that describe nothing in the network. Those keep their blocks."""
+    pairs = subject.scored[:SCORED_PAIRS]
+    logits = np.concatenate([piece for _, piece in subject.logits(pairs)])
+
+    def is_real(stage: Stage) -> bool:
+        cut = Cut(subject.group, stage.before, stage.after)
+        made, chance = cut.made_by_logits(logits, pairs), 1 / cut.choices
+        if made.mean() >= chance + SKILLED * (1 - chance):
+            return True
+        wrong = made < 1
+        scores = Scorer.of(stage.terms, subject.group.order).scores(pairs[wrong])
+        chosen = [cut.survivors(cut.best_in_cosets(x), pairs[wrong]).argmax(1) for x in (logits[wrong], scores)]
+        return bool(stage.blocks) and np.mean(chosen[0] == chosen[1]) >= SAME_MISTAKES
+
+    return Program(tuple(stage if is_real(stage) else replace(stage, terms=()) for stage in program.stages))
