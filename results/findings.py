@@ -12,7 +12,7 @@ import jinja2
 import numpy as np
 
 from study.analysis.records import Tables
-from study.analysis.tables import write_tables
+from study.analysis.tables import Analysis, write_tables
 from study.replication.figures import published_figures
 from study.report import reading_figures
 from study.report.html import interval, number, svg
@@ -67,19 +67,21 @@ class Figures:
         return f"{cells['censored'].sum()} of {cells['seeds'].sum()}, where the published rates predict {expected:.0f}"
 
 
+def page(folder: StudyFolder, analysis: Analysis) -> str:
+    text = (RESULTS / "findings.template.md").read_text(encoding="utf-8")
+    template = jinja2.Template(text, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
+    figures = Figures(folder, analysis.tables, analysis.panels["default"])
+    return template.render(f=figures, tables=analysis.tables, number=number, interval=interval)
+
+
 def main() -> None:
     folder = StudyFolder(RESULTS / "study")
-    tables, _, panels = write_tables(folder)
-    pair = {name: table[table["cell"].isin(PAIR)] for name, table in tables.items() if "cell" in table}
+    analysis = write_tables(folder)
+    pair = {name: table[table["cell"].isin(PAIR)] for name, table in analysis.tables.items() if "cell" in table}
     (DOCS / "figures").mkdir(exist_ok=True)
     for name, draw in (("retention", reading_figures.retention_curves), ("product", reading_figures.product_shares)):
         (DOCS / "figures" / f"{name}.svg").write_bytes(svg(partial(draw, pair)) or b"")
-    text = (RESULTS / "findings.template.md").read_text(encoding="utf-8")
-    template = jinja2.Template(text, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-    page = template.render(
-        f=Figures(folder, tables, panels["default"]), tables=tables, number=number, interval=interval
-    )
-    (DOCS / "findings.md").write_text(page, encoding="utf-8")
+    (DOCS / "findings.md").write_text(page(folder, analysis), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ TRAINING_MEASURES = {
         Measure("leak_fraction", "Leaked pairs", "The share of test pairs that commute and were trained on reversed."),
     )
 }
-_COLUMNS = ["measure", "label", "meaning", "null", "better", "reading", "question", "headline", "own"]
+_DECLARED = ["label", "meaning", "null", "better", "reading", "question", "headline"]
 
 
 def built_in_measure(name: str) -> Measure:
@@ -44,9 +44,10 @@ def is_built_in(name: str) -> bool:
 def measure_table(names: Iterable[str], own_parts: Iterable[Part]) -> pd.DataFrame:
     """One row for each name. A user's measure is described as its latest version was declared."""
     latest_last = sorted(own_parts, key=lambda part: part["version"])
-    own = {part["declaration"]["name"]: Measure(**part["declaration"]) for part in latest_last}
+    own = {part["declaration"]["name"]: Measure(**part["declaration"], version=part["version"]) for part in latest_last}
     rows = []
     for name in names:
         measure = own[name] if name in own else built_in_measure(name)
-        rows.append({"measure": name, **{x: getattr(measure, x) for x in _COLUMNS[1:-1]}, "own": name in own})
-    return pd.DataFrame(rows, columns=_COLUMNS)
+        declared = {column: getattr(measure, column) for column in _DECLARED}
+        rows.append({"measure": name, **declared, "current_version": measure.version, "own": name in own})
+    return pd.DataFrame(rows, columns=["measure", *_DECLARED, "current_version", "own"])
