@@ -5,7 +5,7 @@ cheap. The plain forward pass costs nothing beforehand, and is the cheaper for f
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, islice
 from typing import Any
 
@@ -23,7 +23,7 @@ from instruments.core.subject import SITES, Singles, Site
 from instruments.core.sweep import Sweep
 from model.architectures import MLP, Activations, Network, Transformer
 from model.architectures.network import site_kind, untouched
-from model.architectures.transformer import W_Q
+from model.architectures.transformer import W_OUT, W_Q, W_U
 from model.engines.tables import Tables, pair_stage
 from model.protocol import Model, neuron_patcher
 
@@ -176,6 +176,13 @@ class Passes:
 
     # Edits of the neurons.
 
+    @cached_property
+    def readout(self) -> Singles | None:
+        """[neuron, output]: what each neuron writes, where the network is one plain layer and so linear in them."""
+        if isinstance(self._foldable, Transformer):  # its fold is large, and this needs none of it
+            return (self._foldable.weights[W_OUT] @ self._foldable.weights[W_U]).detach().numpy()
+        return self._foldable.fold().readout.detach().numpy() if self._foldable else None
+
     @property
     def can_patch(self) -> bool:
         has_route = isinstance(self.network, Network) or neuron_patcher(self.network) is not None
@@ -187,7 +194,7 @@ class Passes:
         network, positions = self.network, torch.from_numpy(pairs)
         intact = self._runner(len(pairs))(positions)
         means = intact.post.mean(0)
-        readout = self._foldable.fold().readout if self._foldable else None
+        readout = None if self.readout is None else torch.from_numpy(self.readout)
 
         @torch.inference_mode()
         def logits_without(neurons: Integers) -> Singles:
