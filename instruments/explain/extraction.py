@@ -38,9 +38,11 @@ class Detail(NamedTuple):
 
 
 DETAILS = (
-    Detail(0.03, 0.03, 0.004, 0.003),
-    Detail(0.01, 0.015, 0.002, 0.0005),
-    Detail(0.002, 0.004, 0.0004, 0.0001),
+    Detail(key_core=0.03, core_error=0.03, side_gain=0.004, rounding_error=0.003),
+    Detail(key_core=0.01, core_error=0.015, side_gain=0.002, rounding_error=0.0005),
+    Detail(key_core=0.002, core_error=0.004, side_gain=0.0004, rounding_error=0.0001),
+    Detail(key_core=0.0003, core_error=0.001, side_gain=0.00005, rounding_error=0.00003),
+    Detail(key_core=0.00003, core_error=0.0002, side_gain=0.000005, rounding_error=0.00001),
 )
 # A weak core is key too if it makes a new cut and holds this much of the logits, or this part of all that tells the
 # remaining candidates apart. So is one that makes the same cut, with this part of its energy.
@@ -49,9 +51,9 @@ CORE_TERMS = 600  # the most that one core may take
 UNFINISHED_CORE_TERMS = 40  # in a network with many slips, whose cores are mostly what it has memorised
 # A longer program is taken only if it halves the pairs on which it differs from the network, and leaves nearly none.
 PROGRESS, NEARLY_NONE = 0.5, 0.001
-NEAR = 0.01  # where fewer pairs than this differ, the terms are polished before more are added
+NEAR = 0.1  # where fewer pairs than this differ, the terms are polished before more are added
 POLISHED_ERROR = 0.0002  # what rounding may then lose of a function
-FAR = 0.1  # more detail will not help if this share of the answers is missed at a second try
+LONG = 400  # a program with more terms explains nothing, and is not made longer still
 
 
 @shared
@@ -84,15 +86,17 @@ def extract_terms(spectrum: Spectrum) -> list[Term]:
 
 def _attempts(spectrum: Spectrum) -> Iterator[tuple[list[Term], float]]:
     """Ever closer programs, each with the share of the network's answers that it misses."""
-    for level, detail in enumerate(DETAILS):
+    for detail in DETAILS:
         real_terms = _real_terms(spectrum, detail)
         terms = rounded(spectrum, real_terms, detail.rounding_error)
         yield terms, (missed := _missed(spectrum, terms))
-        if not spectrum.is_nearly_latin or (missed > FAR and level > 0):
+        if not spectrum.is_nearly_latin:
             return
         if terms and missed < NEAR and spectrum.usual_lead:
-            terms = rounded(spectrum, polished(spectrum, real_terms), POLISHED_ERROR)
+            terms = rounded(spectrum, polished(spectrum, real_terms), min(POLISHED_ERROR, detail.rounding_error))
             yield terms, _missed(spectrum, terms)
+        if len(terms) > LONG:
+            return
 
 
 def _missed(spectrum: Spectrum, terms: list[Term]) -> float:

@@ -8,8 +8,10 @@ from instruments.core.spectra import Floats, Integers
 from instruments.core.subject import Singles
 from instruments.explain.program import Blocks
 
-MOST_TERMS = 64
-MINOR_BLOCK = 0.08  # a block with less of a function's energy is taken out of it, so that the term can be read
+MOST_TERMS = 128
+# A block with less than this of a function's energy is taken out of it, so that the term can be read. The vote w keeps
+# nearly all, since one term can then do for every block that a product of a and b is written to.
+MINOR_IN_OPERAND, MINOR_IN_VOTE = 0.05, 0.003
 SWEEPS = 6
 
 
@@ -25,7 +27,7 @@ def side_terms(residual: Singles, block_of_column: Integers, least_gain: float) 
     kept = []
     for axis in "abc":
         by_block = np.bincount(block_of_column, np.einsum(f"abc,abc->{axis}", residual, residual))
-        kept.append(np.flatnonzero(by_block[block_of_column] >= MINOR_BLOCK * least_gain))
+        kept.append(np.flatnonzero(by_block[block_of_column] >= MINOR_IN_OPERAND * least_gain))
     residual = residual[np.ix_(*kept)]
     found: list[RealTerm] = []
     blocks = [block_of_column[columns] for columns in kept]
@@ -53,16 +55,16 @@ def _best_term(residual: Singles, blocks: list[Integers]) -> list[Singles]:
     w = np.linalg.eigh(part.T @ part).eigenvectors[:, -1]
     v = _unit(np.linalg.svd(residual @ w * (blocks[0] == of_a)[:, None] * (blocks[1] == of_b))[2][0], blocks[1])
     for _ in range(SWEEPS):
-        along_w = residual @ _unit(w, blocks[2])
+        along_w = residual @ _unit(w, blocks[2], MINOR_IN_VOTE)
         u = _unit(along_w @ v, blocks[0])
         v = _unit(u @ along_w, blocks[1])
         w = v @ np.tensordot(u, residual, axes=1)
-    direction = _unit(w, blocks[2])
+    direction = _unit(w, blocks[2], MINOR_IN_VOTE)
     return [u, v, direction * (direction @ w)]
 
 
-def _unit(vector: Singles, block_of_column: Integers) -> Singles:
+def _unit(vector: Singles, block_of_column: Integers, minor: float = MINOR_IN_OPERAND) -> Singles:
     """The vector without its minor blocks, at unit length."""
     energies = np.bincount(block_of_column, vector**2)
-    major = energies >= min(MINOR_BLOCK * energies.sum(), energies.max())
+    major = energies >= min(minor * energies.sum(), energies.max())
     return (vector * major[block_of_column] / (np.sqrt(energies[major].sum()) or 1)).astype(np.float32)
