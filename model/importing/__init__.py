@@ -23,7 +23,7 @@ from model.architectures.stored import stored_network
 from model.importing.choices import Choices, read_config
 from model.importing.choosing import choose
 from model.importing.files import Saved, open_checkpoint
-from model.importing.layouts import without_instance_axis
+from model.importing.layouts import without_instance_axis, without_prefix
 from model.importing.mlp_layouts import mlp_layouts
 from model.importing.transformer_layouts import transformer_layouts
 from model.importing.transformer_names import is_transformer
@@ -97,9 +97,13 @@ def read_checkpoint(
         return Checkpoint(own, np.arange(own.order), np.arange(own.order))
     config = read_config(saved.fields)
     recorded = config.choices.activation is not None
-    if saved.metadata.keys() == {"activation"}:  # as in our own earliest files, which have nothing unusual
-        config = replace(config, choices=replace(config.choices, attention="softmax"))
-    tensors = without_instance_axis(saved.tensors)
+    tensors = without_instance_axis(without_prefix(saved.tensors))
+    if choices.attention_scale and config.choices.attention and not config.choices.attention_scale:
+        raise InputError("its config records how attention is scaled, so leave out --attention-scale")
+    # Our own earliest files record the activation alone. They have no biases, and nothing unusual.
+    is_ours = saved.metadata.keys() == {"activation"} and not any(".b_" in name for name in tensors)
+    if is_ours and is_transformer(tensors) and choices.stated.keys() <= {"activation"}:
+        choices = replace(choices, attention="softmax", norm="none")
     if is_transformer(tensors):
         choices = choices.joined(config.choices, "the file")
         layouts_for = partial(transformer_layouts, tensors, replace(config, choices=choices))

@@ -114,6 +114,12 @@ def _softmax_share(value: Any) -> Choices | None:
     return Choices(attention="softmax") if value == 1 else Choices(attention="constant") if value == 0 else None
 
 
+def _attention(value: Any) -> Choices | None:
+    if value in (True, "standard", "causal", "global"):
+        return Choices()
+    return Choices(attention=value) if value in ATTENTIONS else None
+
+
 def _only(*plain: Any) -> Callable[[Any], Choices | None]:
     return lambda value: Choices() if value in plain else None
 
@@ -125,6 +131,9 @@ _FIELDS: dict[str, Callable[[Any], Choices | None]] = {
     r"(attn|attention)scale": _scale,
     r"(n|num)?(attention)?heads?": _heads,
     r"(attn|attention)coeff": _softmax_share,
+    r"(attn|attention)(type|kind)": _attention,
+    r"(use)?softmax": _only(True),
+    r"(logits?|output|emb(ed(ding)?)?)scale|temperature": _only(None, 1),
     r".*softcap(ping)?": _only(None, -1, 0),
     r"pos(ition(al)?)?(emb|embed|embedding|encoding)type": _only("standard", "learned", "learnt", "absolute"),
     r"(use)?(residual|skip)(connections?)?": _only(True),
@@ -159,11 +168,11 @@ def read_config(recorded: Iterable[Field]) -> Config:
         key = "".join(words)
         value = {"true": True, "false": False}.get(given.lower(), given.lower()) if isinstance(given, str) else given
         reader = next((read for pattern, read in _FIELDS.items() if re.fullmatch(pattern, key)), None)
-        if key == "useattnscale":
+        if key in ("useattnscale", "scaleattn", "scaleattnweights"):
             config = replace(config, unscaled=not value)
             choices: Choices | None = Choices(attention="softmax")
-        elif key == "attentiondir":
-            config, choices = replace(config, causal=value == "causal"), Choices()
+        elif key in ("attentiondir", "causal", "iscausal"):
+            config, choices = replace(config, causal=value in ("causal", True)), Choices()
         elif in_config and re.fullmatch(_NORM_EPSILONS, key):
             config, choices = replace(config, norm_epsilon=value), Choices()
         elif reader is not None and (in_config or isinstance(value, str | bool)):

@@ -51,7 +51,7 @@ def choose(
         if choices.activation is None:
             raise _activation_question("under none does it multiply in a group")
         layout = _only_layout([x for x in layouts if x.usual] or layouts)
-        return Chosen(layout, None, _notes(layout, choices))
+        return Chosen(layout, None, _notes(layout))
 
     # Any token of a padded vocabulary may do well enough for "=" to reveal the task, which says where to look for it.
     layouts = layouts_for(int(yardstick.task.left.max()) + 1)
@@ -67,7 +67,7 @@ def choose(
         given = Yardstick(task_of_table(table))
         if _more_accurate(given.score(layout.mirrored, choices), given.score(layout, choices)):
             layout = layout.mirrored
-    return Chosen(layout, yardstick, _notes(layout, choices) + notes)
+    return Chosen(layout, yardstick, _notes(layout) + notes)
 
 
 def _yardstick(layouts: list[Layout], choices: Choices, table: Integers | None) -> tuple[Yardstick | None, Choices]:
@@ -196,11 +196,11 @@ def _only_layout(layouts: list[Layout]) -> Layout:
     )
 
 
-def _notes(layout: Layout, choices: Choices) -> list[str]:
+def _notes(layout: Layout) -> list[str]:
     notes = [f"The weights are read as {layout.description}."]
     if any("norm" not in unusual for unusual in layout.hidden):
         notes.append(
-            "The file does not record its attention, which is taken to be TransformerLens's: a softmax of scores that "
-            "are divided by the root of the head size. If it was not, give --attention or --attention-scale."
+            "The file does not record its attention. It is taken to be a softmax of scores divided by the root of the "
+            "head size, as its names imply: otherwise give --attention or --attention-scale."
         )
     return notes

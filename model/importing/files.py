@@ -17,6 +17,7 @@ from model.importing.stand_ins import fields_of, foreign_name, load_inertly, pla
 
 MAX_FILE_BYTES = 2**30
 _MAX_NUMBERS = MAX_FILE_BYTES // 2  # a tensor that repeats one stored number can be far larger than its file
+_MAX_TENSORS = 1000
 _MAX_DEPTH = 6  # of dicts within dicts
 
 Weights = dict[str, Tensor]
@@ -143,6 +144,8 @@ def _recorded_fields(saved: Any) -> list[Field]:
 def _checked(tensors: Weights) -> Weights:
     if sum(tensor.numel() for tensor in tensors.values()) > _MAX_NUMBERS:
         raise InputError("its tensors hold over 1 GB, which is the limit for a checkpoint")
+    if not 0 < len(tensors) <= _MAX_TENSORS:
+        raise InputError(f"it holds {len(tensors):,} tensors, and a network that we read has 2 to {_MAX_TENSORS:,}")
     for name, tensor in tensors.items():
         if tensor.layout != torch.strided or tensor.is_meta or tensor.is_quantized or tensor.is_complex():
             raise InputError(f"{name!r} must be a dense tensor of real numbers")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 import torch
@@ -54,6 +54,13 @@ def require_finite(weights: Weights) -> None:
             raise InputError(f"{name!r} must be a tensor of finite floating-point numbers")
 
 
+def without_prefix(weights: Weights) -> Weights:
+    """Drop what all the names begin with, such as `module.`, which says nothing about any one tensor."""
+    paths = [name.split(".")[:-1] for name in weights]
+    shared = len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False))))
+    return {name.split(".", shared)[-1]: x for name, x in weights.items()}
+
+
 def without_instance_axis(weights: Weights) -> Weights:
     """Code that trains several seeds at once gives every tensor a leading axis, which here must have size 1."""
     sizes = {len(x) if x.ndim >= 2 else 0 for x in weights.values()}
@@ -67,9 +74,9 @@ def without_instance_axis(weights: Weights) -> Weights:
 
 
 def is_unlearnt(name: str, weights: Weights) -> bool:
-    """Is this plainly no trained weight of its own: a mask, a list of indices, a fixed basis or a second name?"""
+    """Is this plainly no trained weight of its own: a list of indices, a fixed basis or a second name?"""
     tensor = weights[name]
-    if not tensor.is_floating_point() or re.search(r"(^|[._])(mask|ignore)$", name, re.I):
+    if not tensor.is_floating_point() and tensor.dtype != torch.bool:
         return True
     if any(other != name and x.shape == tensor.shape and torch.equal(x, tensor) for other, x in weights.items()):
         return tensor.ndim >= 2
@@ -83,11 +90,11 @@ def _is_basis(tensor: Tensor) -> bool:
 
 
 _PARTS = {
-    r"rms": "RMSNorm",
+    r"(?<![a-z])rms": "RMSNorm",
     r"running_(mean|var)|(^|[._])bn|batch_?norm": "BatchNorm",
     r"(^|[._])ln|norm": "a LayerNorm of a kind, or in a place, that its names do not tell",
-    r"gate": "a gated MLP",
-    r"rotary|rope|inv_freq": "rotary positions",
+    r"(?<![a-z])gate": "a gated MLP",
+    r"rotary|(?<![a-z])rope|inv_freq": "rotary positions",
     r"weight_(ih|hh)": "a recurrent layer",
     r"attn|attention|in_proj": "attention of an unknown kind",
 }

@@ -30,8 +30,9 @@ from model.importing.layouts import (
 )
 
 _MOST_MATRICES, _MOST_VECTORS = 5, 3  # two tables, two layers and the readout; a bias for each layer and the readout
-_TABLE = re.compile(r"(?<!un)(?<!de)emb|(^|\.)W_[Exy]$|wte", re.I)
-_READOUT = re.compile(r"unemb|(^|\.)W_U$", re.I)
+_READOUT = re.compile(r"(un|de|out|output)_?emb|(^|\.)W_U$", re.I)
+_TABLE = re.compile(rf"^(?!.*({_READOUT.pattern})).*(emb|(^|\.)W_[Exy]$|wte)", re.I)
+_BIAS = re.compile(r"(?i:bias|shift|offset)|(^|[._])[bB](?![a-z]{2})")  # any other vector may be a gain
 # Two names that differ by one of these pairs say which is the left operand's.
 _SIDES = [("l", "r"), ("left", "right"), ("x", "y"), ("a", "b"), ("0", "1"), ("1", "2"), ("first", "second")]
 _SIDES += [("row", "col"), ("row", "column"), ("src", "dst")]
@@ -70,11 +71,11 @@ def mlp_layouts(tensors: Weights, order: int | None = None) -> list[Layout]:
     attempts = [learnt, *(learnt | {name: tensors[name]} for name in spare[:_MOST_MATRICES])]
     if len(spare) > 1:
         attempts.append(learnt | {name: tensors[name] for name in spare})
+    for name, tensor in learnt.items():
+        if tensor.squeeze().ndim != 2 and not (tensor.squeeze().ndim == 1 and _BIAS.search(name)):
+            raise unsupported(name)
     if layouts := listed(layout for weights in attempts for layout in _layouts(weights)):
         return layouts
-    for name, tensor in learnt.items():
-        if tensor.squeeze().ndim not in (1, 2):
-            raise unsupported(name)
     shapes = ", ".join(f"{name[:40]} {list(x.shape)}" for name, x in list(learnt.items())[:8])
     raise InputError(
         f"its weights ({shapes}) are no transformer's under TransformerLens's names, and their shapes fit no MLP "

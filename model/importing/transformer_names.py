@@ -2,6 +2,9 @@
 
 import re
 
+import torch
+from torch import Tensor
+
 from algebra.verified import InputError
 from model.architectures.transformer import B_U, W_E, W_POS, W_U
 from model.importing.files import Weights
@@ -26,6 +29,7 @@ _ONE_LAYER = {
     **{rf"ln{x}\.(b|bias)": f"ln{x}.b" for x in "12"},
 }
 _NEEDED_IN_A_LAYER = [*(f"attn.W_{x}" for x in "QKVO"), "mlp.W_in", "mlp.W_out"]
+_MASK = re.compile(r"(^|\.)((attn|attention|causal)_)?mask$", re.I)  # beside it, IGNORE is the score that masks
 _ORDINALS = {0: "the first layer", 1: "the second layer"}
 
 
@@ -39,6 +43,14 @@ def classic_name(name: str) -> str | None:
     return None
 
 
+def _is_usual_mask(mask: Tensor, layers: int) -> bool:
+    """Whatever values it is written in. In one layer only the last position counts, so no mask at all is the same."""
+    if mask.ndim != 2 or not mask.numel():
+        return False
+    seen = mask == mask[0, 0]
+    return torch.equal(seen, torch.ones_like(seen).tril()) or (layers == 1 and bool(seen.all()))
+
+
 def is_transformer(tensors: Weights) -> bool:
     return any(str(classic_name(name)).endswith("attn.W_Q") for name in tensors)
 
@@ -48,7 +60,7 @@ def classic_names(tensors: Weights) -> dict[str, str]:
     names: dict[str, str] = {}
     for name in tensors:
         classic = classic_name(name)
-        if classic is None and not is_unlearnt(name, tensors):
+        if classic is None and not (_MASK.search(name) or name.endswith("IGNORE") or is_unlearnt(name, tensors)):
             raise unsupported(name)
         if classic in names:
             raise InputError(f"both {names[classic][:80]!r} and {name[:80]!r} could be {classic}: save one network")
@@ -63,6 +75,9 @@ def classic_names(tensors: Weights) -> dict[str, str]:
         for part in _NEEDED_IN_A_LAYER:
             if f"blocks.{layer}.{part}" not in names:
                 raise InputError(f"{_ORDINALS.get(layer, f'layer {layer}')} lacks the weight {part!r}")
+    for name in filter(_MASK.search, tensors):
+        if not _is_usual_mask(tensors[name].squeeze(), layers):
+            raise InputError(f"{name[:80]!r} is not a causal mask, which is the only kind that is supported")
     for classic, name in names.items():
         stem, _, last = classic.rpartition(".")
         if last in ("w", "b") and not {f"{stem}.w", f"{stem}.b"} <= names.keys():

@@ -11,6 +11,7 @@ from algebra.verified import VerifiedGroup
 from instruments import battery
 from instruments.core.measures import Measure
 from instruments.core.readings import TABLES, Readings
+from instruments.core.size import EDIT_PAIRS
 from instruments.explain import Explanation
 from instruments.explain.export import Tokens
 from model.training.loop import one_core
@@ -74,8 +75,10 @@ class Inspection:
     @property
     def scored_on(self) -> str:
         """The pairs on which edits to the model are scored."""
-        split = self.source.split
-        return "all pairs, since no split was given" if split is None else f"the {len(split.clean):,} clean test pairs"
+        if self.source.split is not None:
+            return f"the {len(self.source.split.clean):,} clean test pairs"
+        sample = f"a random {EDIT_PAIRS:,} of " if self.group.order**2 > EDIT_PAIRS else ""
+        return f"{sample}all pairs, since no split was given"
 
     @cached_property
     def explanation(self) -> Explanation | None:

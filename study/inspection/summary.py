@@ -78,7 +78,7 @@ def echo_summary(found: Inspection) -> None:
         [(x.measure.name, _cell(x.value), _cell(x.null), x.reason or x.measure.label) for x in found.headlines],
     )
     _echo_rows(found.readings.accounts, _ACCOUNT_COLUMNS, wrap=True)
-    if {"account_both", "account_forced"} <= measures.keys():
+    if measures.get("account_both") or measures.get("account_forced"):
         click.echo(
             f"Irreps and cosets both fit {measures['account_both']:.0%} of the energy. On "
             f"{measures['account_forced']:.0%} more, blocks and ranks alone force the cosets, so the data "

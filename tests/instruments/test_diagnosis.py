@@ -127,6 +127,7 @@ def test_two_exchanged_tokens_are_not_taken_for_mistakes():
         (with_mistakes((A + B) % 13, 0.2), None, "80.5% of the pairs"),
         (with_mistakes((A + B) % 13, 0.2), "C13", "--unfinished"),
         ((A + B) % 13, "A4", "given group has order 12"),
+        (A[:8, :8] ^ B[:8, :8], "4,2", "given group has order 4"),  # the first tokens are a subgroup
         ((A + B) % 13, "S4", "13 outputs"),
         (A[:8, :8] ^ B[:8, :8], "8,3", r"table of SmallGroup\(8,5\)"),
     ],

@@ -38,7 +38,8 @@ def refused(path, *arguments, **options):
 @pytest.mark.parametrize("kind", [kind for kind in MLPS if kind != "sides with other names"])
 def test_an_mlp_is_recognised_from_its_shapes(tmp_path, kind):
     weights, logits = mlp(kind, "C6" if kind == "summed" else "S3")
-    assert_same(read_network(save(tmp_path, weights), activation="relu"), logits)
+    prefixed = {f"ensemble.perms.{name}": x for name, x in weights.items()}
+    assert_same(read_network(save(tmp_path, prefixed), activation="relu"), logits)
 
 
 def test_a_table_settles_which_operand_is_which(tmp_path):
@@ -56,6 +57,11 @@ def test_tensors_that_were_not_learnt_are_passed_over_and_others_are_not(tmp_pat
     assert_same(read_network(save(tmp_path, weights | {"fourier": basis, "steps": torch.arange(3)}), 6, "relu"), logits)
     assert "second layer" in refused(save(tmp_path, weights | {"skip.weight": 0.01 * torch.rand(6, 12)}), 6, "relu")
     assert "'temperature'" in refused(save(tmp_path, weights | {"temperature": torch.tensor(2.0)}), 6, "relu")
+    assert "'gain'" in refused(
+        save(tmp_path, mlp("sides with other names")[0] | {"gain": torch.rand(32) / 99}), 6, "relu"
+    )
+    pruned = weights | {"fc1.weight_mask": torch.rand(32, 12) < 0.9}
+    assert "weight_mask" in refused(save(tmp_path, pruned), 6, "relu")
     assert "BatchNorm" in refused(save(tmp_path, weights | {"n.running_mean": torch.rand(32)}), 6, "relu")
 
 
@@ -249,6 +255,7 @@ def test_where_the_weights_lie_in_a_file(tmp_path):
         ({"blocks.0.attn.W_K": torch.ones(2, 2)}, "'blocks.0.attn.W_K' has shape"),
         ({"unembed.W_U": torch.ones(15, 7)}, "'unembed.W_U' has shape"),
         ({"unembed.b_U": torch.full((7,), torch.nan)}, "finite"),
+        ({"blocks.0.attn.mask": torch.eye(3)}, "not a causal mask"),
         ({"ema.embed.W_E": torch.ones(8, 16)}, "save one network"),
     ],
 )
