@@ -17,8 +17,8 @@ from algebra.notation.words import parse_relations
 from algebra.presentations.enumeration import MAX_STEPS, enumerate_group
 from algebra.presentations.presentation import Presentation, Word, evaluate
 from algebra.smallgroups import catalogue
-from algebra.subgroups import subgroups_by_joins
 from verify.checker.claims import reading, require, whole_numbers
+from verify.checker.subgroups import all_subgroups
 
 Record = dict[str, Any]
 
@@ -96,7 +96,7 @@ class StatedGroup:
         """Count fixed cosets for each class of core-free subgroups."""
         group, sizes = self.group, np.bincount(self.class_of)
         with reading(f"{self._name}.cosets"):
-            subgroups = subgroups_by_joins(group, max_work=np.inf)
+            subgroups = all_subgroups(group)
         templates = set()
         for members in subgroups.members:
             inside = np.bincount(self.class_of[members], minlength=len(sizes))
