@@ -54,3 +54,9 @@ def subgroup_generators(group: Group, members: Mask, preferred: Integers) -> lis
         if group.generated(others)[element]:
             chosen = others
     return chosen
+
+
+def few_generators(group: Group) -> list[int]:
+    """Generators of the whole group. Elements of high order come first, since fewer of those are needed."""
+    everything = np.ones(group.order, dtype=bool)
+    return subgroup_generators(group, everything, np.argsort(-group.element_orders, kind="stable"))

@@ -9,16 +9,11 @@ from algebra.comparison.isomorphism import GroupStructure
 from algebra.constructions.concrete import Concrete
 from algebra.errors import WorkLimit, require_small
 from algebra.group import Group
-from algebra.naming import subgroup_generators
+from algebra.naming import few_generators
 
 MAX_IMAGES = 2**23  # maps tried at once × the elements that each maps. C2^4 and C3^3 are within it, and C2^5 is not
 
 Multiply = Callable[[Integers, Integers], Integers]
-
-
-def _few_generators(group: Group) -> list[int]:
-    everything = np.ones(group.order, dtype=bool)
-    return subgroup_generators(group, everything, np.argsort(-group.element_orders, kind="stable"))
 
 
 def _extended(
@@ -51,7 +46,7 @@ class Automorphisms:
     """They are numbered, and compose left to right. `maps` is [automorphism, element]: its image."""
 
     def __init__(self, group: Group) -> None:
-        self._generators, colours = _few_generators(group), GroupStructure(group).colours
+        self._generators, colours = few_generators(group), GroupStructure(group).colours
         rows = np.empty((1, 0), dtype=np.intp)
         for count, generator in enumerate(self._generators, start=1):
             alike = np.flatnonzero(colours == colours[generator])
@@ -89,7 +84,7 @@ class Automorphisms:
 
     def actions(self, top: Group) -> Integers:
         """[action, element of top]: its automorphism. One homomorphism is listed from each conjugacy class."""
-        generators = _few_generators(top)
+        generators = few_generators(top)
         rows: Integers = np.empty((1, 0), dtype=np.intp)
         for count, generator in enumerate(generators, start=1):
             choices = self._roots_of_identity(int(top.element_orders[generator]))

@@ -14,7 +14,7 @@ from benchmarks.agreement import screen_lists
 from tests.helpers import DATA, ROOT, group, invoke, invoke_json, refusal
 from verify import search as searching
 from verify.certificate import certify, compare
-from verify.checker.refute import bijection_exists, group_signatures
+from verify.checker.refute import bijection_exists, group_structure
 
 
 def _groups(pair):
@@ -63,7 +63,7 @@ def test_a_relabelled_copy_is_isomorphic():
 def test_both_searches_tell_the_groups_of_order_16_apart():
     for first, second in combinations((group(f"16,{index}") for index in range(1, 15)), 2):
         assert find_isomorphism(first, second) is None
-        assert not bijection_exists(group_signatures(first), group_signatures(second), 16)
+        assert not bijection_exists(group_structure(first), group_structure(second), 16)
 
 
 def test_colliding_colours_cannot_give_a_false_match(monkeypatch):

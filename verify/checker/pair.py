@@ -10,7 +10,7 @@ from algebra.presentations.presentation import evaluate
 from verify import FORMAT
 from verify.checker.claims import reading, require, require_equal, whole_numbers
 from verify.checker.group import Record, StatedGroup
-from verify.checker.refute import Table, bijection_exists, group_signatures
+from verify.checker.refute import Table, bijection_exists, group_structure
 
 
 class Demands(NamedTuple):
@@ -70,7 +70,7 @@ class _Pair:
             self.test(claim, witness, demands)
         elif possible:
             ours, theirs = self._tables(demands)
-            exists = bijection_exists(ours.signatures, theirs.signatures, ours.entries.shape[1])
+            exists = bijection_exists([ours.signature], [theirs.signature], ours.entries.shape[1])
             require(not exists, claim, "the certificate says that no such bijection exists, but one does")
         return witness is not None
 
@@ -120,7 +120,7 @@ def check_certificate(stated: Any) -> Record:
     if isomorphic:
         _require_induced(a, b, witnesses)
     elif brauer and held["strict"]:  # otherwise an invariant has already told the groups apart
-        exists = bijection_exists(group_signatures(a.group), group_signatures(b.group), a.group.order)
+        exists = bijection_exists(group_structure(a.group), group_structure(b.group), a.group.order)
         require(not exists, "witnesses.isomorphism", "the certificate says that there is none, but there is one")
     if table:
         pair.test("bijection", stated.get("bijection"), strongest)
