@@ -6,6 +6,7 @@ proves the result in integers.
 """
 
 from bisect import bisect_left
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,13 +17,24 @@ from algebra.cyclotomic import Cyclotomics, cyclotomics
 from algebra.group import Group
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class CharacterTable:
-    """Irreps are sorted by degree and then by their values, with the trivial one first."""
+    """A group's irreducible characters, exactly, as `group.characters` gives them.
+
+    Irreps are sorted by degree and then by their values, with the trivial one first. `numbers` is the table in
+    floating point, and `group.sympy_character_table()` is the exact one in SymPy.
+
+    >>> load_group("S3").characters.numbers.real.astype(int).tolist()
+    [[1, 1, 1], [1, -1, 1], [2, 0, -1]]
+    """
 
     group: Group
     values: Integers  # [value, coefficient]: each distinct value once
     entries: Integers  # [irrep, class]: positions in `values`
+
+    def __repr__(self) -> str:
+        degrees = ", ".join(f"{count} of degree {degree}" for degree, count in Counter(self.degrees.tolist()).items())
+        return f"<CharacterTable with {len(self.entries)} irreps: {degrees}>"
 
     @property
     def ring(self) -> Cyclotomics:
@@ -30,10 +42,12 @@ class CharacterTable:
 
     @cached_property
     def degrees(self) -> Integers:
+        """[irrep]: the size of its matrices."""
         return self.values[self.entries[:, 0], 0].astype(np.intp)
 
     @cached_property
     def names(self) -> list[str]:
+        """[irrep]: 1a, 1b, ..., 2a, ..."""
         return irrep_names(self.degrees.tolist())
 
     @cached_property
@@ -76,7 +90,7 @@ class CharacterTable:
 
     @cached_property
     def kernels(self) -> Mask:
-        """[irrep, class]"""
+        """[irrep, class]: does the irrep send this class to the identity matrix?"""
         return self.entries == self.entries[:, :1]
 
 

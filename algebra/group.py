@@ -26,6 +26,9 @@ class Group:
         self.identity = int((self.table[0] == 0).argmax())
         self.primes = tuple(factorise(self.order))
 
+    def __repr__(self) -> str:
+        return f"<Group of order {self.order}>"
+
     @cached_property
     def hash(self) -> str:
         """SHA-256 of the table alone, as little-endian 16-bit integers, row by row."""
@@ -33,10 +36,12 @@ class Group:
 
     @cached_property
     def inverse(self) -> Integers:
+        """[element]: its inverse."""
         return read_only((self.table == self.identity).argmax(1))
 
     @cached_property
     def is_abelian(self) -> bool:
+        """Do all elements commute?"""
         return bool((self.table == self.table.T).all())
 
     def power(self, exponent: int) -> Integers:
@@ -59,6 +64,7 @@ class Group:
 
     @cached_property
     def element_orders(self) -> Integers:
+        """[element]: the least k > 0 for which its k-th power is the identity."""
         orders = np.ones(self.order, dtype=np.intp)
         for prime, times in factorise(self.order).items():
             part, step = self.power(self.order // prime**times), self.power(prime)
@@ -69,6 +75,7 @@ class Group:
 
     @cached_property
     def exponent(self) -> int:
+        """The least common multiple of the elements' orders."""
         return int(np.lcm.reduce(self.element_orders))
 
     @cached_property
@@ -90,12 +97,14 @@ class Group:
 
     @cached_property
     def class_of(self) -> Integers:
+        """[element]: the number of its conjugacy class. Class 0 is the identity's."""
         classes = np.empty(self.order, dtype=np.intp)
         classes[self.conjugation[:, self.class_representatives]] = np.arange(len(self.class_representatives))
         return read_only(classes)
 
     @cached_property
     def class_sizes(self) -> Integers:
+        """[class]: how many elements it has."""
         return read_only(np.bincount(self.class_of))
 
     def power_map(self, exponent: int) -> Integers:
@@ -108,6 +117,7 @@ class Group:
         return np.add.reduceat(by_class, self.class_sizes.cumsum() - self.class_sizes, axis=-1, dtype=dtype)
 
     def mask(self, elements: ArrayLike) -> Mask:
+        """[element]: is it one of these?"""
         members = np.zeros(self.order, dtype=bool)
         members[np.asarray(elements, dtype=np.intp)] = True
         return members
@@ -157,6 +167,7 @@ class Group:
         return Group(image[self.table[chosen[:, None], chosen]]), image
 
     def relabelled_table(self, new_number: Integers) -> Integers:
+        """The Cayley table after each element g is renamed to new_number[g]."""
         old = np.argsort(new_number)
         return new_number[self.table[old[:, None], old]]
 

@@ -1,4 +1,4 @@
-"""Conjugacy classes of subgroups, by either of two independent searches."""
+"""Conjugacy classes of subgroups, by climbing a polycyclic tower, or by joins if the group has none."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,12 +13,21 @@ from algebra.presentations.polycyclic import Series, digits, find_series, genera
 # Every group of order up to 256 is within both limits. The widest, C2^8, has 417,199 subgroups.
 MAX_CELLS = 2**27  # subgroups × order
 MAX_JOIN_WORK = 2**30  # products looked up, above order 256
-_CHUNK = 2**20
+_CHUNK = 2**20  # entries of masks that are moved at once
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Subgroups:
-    """One subgroup from each class, sorted by order."""
+    """One subgroup from each conjugacy class, sorted by order, as `group.subgroups` gives them.
+
+    Each is a row of `members`. `group.conjugates(row)` lists the rest of its class.
+
+    >>> subgroups = load_group("S3").subgroups
+    >>> subgroups
+    <Subgroups: 6 in 4 classes, of which 3 are normal>
+    >>> subgroups.orders.tolist(), subgroups.sizes.tolist()
+    ([1, 2, 3, 6], [1, 3, 1, 1])
+    """
 
     group: Group
     members: Mask  # [subgroup, element]
@@ -27,8 +36,12 @@ class Subgroups:
     def __len__(self) -> int:
         return len(self.members)
 
+    def __repr__(self) -> str:
+        return f"<Subgroups: {self.sizes.sum()} in {len(self)} classes, of which {(self.sizes == 1).sum()} are normal>"
+
     @cached_property
     def orders(self) -> Integers:
+        """[subgroup]: how many elements it has."""
         return np.count_nonzero(self.members, axis=1)
 
     @cached_property
@@ -43,6 +56,7 @@ class Subgroups:
 
     @cached_property
     def core_free(self) -> Mask:
+        """[subgroup]: is its core trivial, so that the group acts faithfully on its cosets?"""
         return np.count_nonzero(self.cores, axis=1) == 1
 
 

@@ -43,7 +43,23 @@ _MOST_NORMAL_SUBGROUPS = 2**15  # all of them, in any group of order below 256
 
 
 class VerifiedGroup(Group):
-    """Get one from `load_group` or `group_from_table`."""
+    """A finite group whose axioms, characters and irreps have been checked. It is read-only.
+
+    Get one from `load_group` or `group_from_table`. Elements are the numbers 0..n-1, and a subgroup is a mask over
+    them. Besides the members below, it has those of `Group`, such as `inverse`, `element_orders` and `class_of`.
+
+    Attributes:
+        order: The number of elements, n.
+        table: [a, b]: the product ab.
+        identity: The identity's number, which need not be 0.
+        characters: The exact character table.
+        irreps: One `Irrep` for each of its rows.
+        basis: [element, column]: an orthonormal basis of the real functions on the group, block after block.
+
+    >>> group = load_group("S3")
+    >>> group, [irrep.degree for irrep in group.irreps]
+    (<VerifiedGroup SmallGroup(6,1)>, [1, 1, 2])
+    """
 
     def __init__(self, table: ArrayLike, identity: Identity | None = None, namer: Namer | None = None) -> None:
         super().__init__(table)
@@ -83,10 +99,12 @@ class VerifiedGroup(Group):
 
     @property
     def id(self) -> GroupId | None:
+        """The order and index in GAP's SmallGroups library, or None above order 256."""
         return self.catalogued.id if self.catalogued else None
 
     @property
     def label(self) -> str:
+        """The id as text, or else the order and the start of the hash."""
         return "SmallGroup({},{})".format(*self.id) if self.id else f"Group({self.order},#{self.hash[:8]})"
 
     @cached_property
@@ -136,11 +154,12 @@ class VerifiedGroup(Group):
 
     @cached_property
     def blocks(self) -> tuple[Block, ...]:
-        """Their bases are the columns of `basis`, in order."""
+        """The real isotypic blocks. Their bases are the columns of `basis`, in order."""
         return make_blocks(self.irreps, self.basis)
 
     @cached_property
     def block_of_column(self) -> Integers:
+        """[column of `basis`]: the block that it belongs to."""
         _, ranks = block_layout(self.characters)
         return read_only(np.arange(len(ranks)).repeat(ranks))
 
@@ -157,6 +176,7 @@ class VerifiedGroup(Group):
         return self.characters.kernels[block_layout(self.characters)[0]]
 
     def is_faithful(self, blocks: Iterable[int]) -> bool:
+        """Do the blocks with these numbers together tell every element from the identity?"""
         return not self._block_kernels[list(blocks), 1:].all(0).any()
 
     @cached_property
@@ -167,6 +187,7 @@ class VerifiedGroup(Group):
 
     @property
     def min_faithful_real_dim(self) -> int:
+        """The least size of real matrices by which the group can be represented faithfully."""
         return sum(self.blocks[j].real_dim for j in self.min_faithful_blocks)
 
     def normal_subgroups(self, limit: int, seed: int = 0) -> tuple[Mask, bool]:
@@ -188,7 +209,11 @@ class VerifiedGroup(Group):
         return entries.subgroups_from_arrays(self, arrays)
 
     def relabelled(self, new_number: ArrayLike) -> "VerifiedGroup":
-        """The same group, with element g renamed to new_number[g]."""
+        """The same group, with element g renumbered as new_number[g]. Each element keeps its name.
+
+        >>> load_group("C3").relabelled([2, 0, 1]).element_names
+        ('1', '2', '0')
+        """
         numbers = np.asarray(new_number)
         if not np.array_equal(np.sort(numbers), self.elements):
             raise InputError(f"a relabelling must list each number from 0 to {self.order - 1} once")
@@ -200,8 +225,8 @@ class VerifiedGroup(Group):
     def isomorphism_to(self, other: Group) -> Integers | None:
         """[element]: its image in the other group, under some isomorphism. None is a proof that there is none.
 
-        >>> load_group("C2 x C3").isomorphism_to(load_group("C6")).tolist()
-        [0, 3, 2, 5, 4, 1]
+        >>> load_group("C2").isomorphism_to(group_from_table([[1, 0], [0, 1]])).tolist()
+        [1, 0]
         """
         return find_isomorphism(self, other)
 
@@ -225,12 +250,25 @@ class VerifiedGroup(Group):
 
 
 def catalogue_group(order: int, index: int, namer: Namer | None = None) -> VerifiedGroup:
+    """SmallGroup(order, index), in the catalogue's numbering."""
     group, images = small_group(order, index)
     return VerifiedGroup(group.table, Identity((order, index), images), namer)
 
 
 def group_from_table(table: ArrayLike, element_names: Sequence[object] | None = None) -> VerifiedGroup:
-    """The group in which table[a][b] is ab. The elements are 0..n-1, and keep their numbers."""
+    """The group with a given Cayley table. Its elements keep their numbers.
+
+    Args:
+        table: A square array or list of lists of the numbers 0..n-1, in which table[a][b] is ab.
+        element_names: A different name for each element. Without them, the elements are named by their numbers, or
+            by words if this is the catalogue's own table.
+
+    Raises:
+        InputError: If the table is not a group's. The message names the axiom that fails, and where.
+
+    >>> group_from_table([[0, 1], [1, 0]], ["even", "odd"]).id
+    (2, 1)
+    """
     try:
         array = np.asarray(table)
     except ValueError as error:

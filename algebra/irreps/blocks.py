@@ -14,7 +14,14 @@ from algebra.irreps.representation import Irrep
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Block:
-    """Block 0 holds the constants."""
+    """The real functions on the group that one irrep's matrix entries span. `group.blocks` lists them.
+
+    For a cyclic group, a block is the cosine and sine of one frequency. Block 0 holds the constants. The projector
+    onto a block is `basis @ basis.T`.
+
+    >>> load_group("C5").blocks[1].rank, load_group("S3").blocks[2]
+    (2, Block(2, 2a, rank=4))
+    """
 
     index: int
     irrep: Irrep  # its first member
@@ -25,31 +32,37 @@ class Block:
 
     @property
     def irreps(self) -> tuple[int, ...]:
+        """The index of its irrep, and of the conjugate if that is another."""
         return tuple(sorted({self.irrep.index, int(self.irrep.characters.conjugate[self.irrep.index])}))
 
     @property
     def name(self) -> str:
+        """Its irreps' names, such as 2a or 1b+1c."""
         return "+".join(self.irrep.characters.names[index] for index in self.irreps)
 
     @property
     def degree(self) -> int:
+        """Its irrep's degree."""
         return self.irrep.degree
 
     @property
     def indicator(self) -> int:
+        """Its irrep's Frobenius-Schur indicator."""
         return self.irrep.indicator
 
     @property
     def rank(self) -> int:
+        """Its dimension as a space of functions: the degree squared, or twice that for a conjugate pair."""
         return self.basis.shape[1]
 
     @property
     def real_dim(self) -> int:
+        """The size of its `real_matrices`."""
         return self.degree * (1 if self.indicator == 1 else 2)
 
     @property
     def kernel(self) -> Mask:
-        """[element]"""
+        """[element]: does its irrep send this element to the identity matrix?"""
         characters = self.irrep.characters
         return characters.kernels[self.irrep.index, characters.group.class_of]
 

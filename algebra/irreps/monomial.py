@@ -21,6 +21,9 @@ class Monomial(NamedTuple):
     targets: Integers
     phases: Integers
 
+    def __repr__(self) -> str:
+        return "<Monomial form: {} matrices of degree {}>".format(*self.targets.shape)
+
 
 def monomial_irreps(characters: CharacterTable) -> dict[int, Monomial]:
     """By irrep, all that are monomial. Only a work limit above order 256 can hide one."""

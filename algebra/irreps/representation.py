@@ -17,8 +17,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Irrep:
+    """An irreducible representation ρ over the complex numbers. `group.irreps` lists them.
+
+    >>> irrep = load_group("Q8").irreps[-1]
+    >>> irrep
+    Irrep(2a, indicator=-1, kind='exact')
+    >>> irrep.matrices.shape
+    (8, 2, 2)
+    """
+
     characters: CharacterTable
-    index: int
+    index: int  # its row of the character table
     form: Monomial | Matrices
 
     def __repr__(self) -> str:
@@ -26,14 +35,17 @@ class Irrep:
 
     @property
     def name(self) -> str:
+        """Its degree, and a letter for its place among those of that degree."""
         return self.characters.names[self.index]
 
     @property
     def degree(self) -> int:
+        """The size of its matrices."""
         return int(self.characters.degrees[self.index])
 
     @property
     def indicator(self) -> int:
+        """Frobenius-Schur: 1 if it can be made real, 0 if its character is not real, and otherwise -1."""
         return int(self.characters.indicators[self.index])
 
     @property
@@ -43,7 +55,7 @@ class Irrep:
 
     @property
     def character(self) -> Complexes:
-        """[element]"""
+        """[element]: the trace of its matrix."""
         return self.characters.numbers[self.index, self.characters.group.class_of]
 
     @property

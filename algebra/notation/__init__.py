@@ -71,14 +71,20 @@ def _read(
     # A file that happens to be called S5 does not hide that group; ./S5 reaches it.
     if not os.path.isfile(source) or (not is_path and re.fullmatch(r"[A-Za-z]{1,3}\d+", source)):
         require(not is_path and not _FILE_NAME.fullmatch(source[:4096]), f"there is no file {excerpt(source, 200)}")
-        return from_text(source.strip())
+        return from_text(_unfenced(source))
     from algebra.notation.tables import read_file
 
     try:
         content = read_file(Path(source))
-        return from_text(content.strip()) if isinstance(content, str) else from_square(content)
+        return from_text(_unfenced(content)) if isinstance(content, str) else from_square(content)
     except InputError as error:
         raise type(error)(f"{source}: {error}") from error
+
+
+def _unfenced(text: str) -> str:
+    """Without the white space around it, or Markdown's fence for code."""
+    fenced = re.fullmatch(r"```\w*\s*\n(.*)```", text.strip(), re.S)
+    return (fenced[1] if fenced else text).strip()
 
 
 def _from_square(square: "Square") -> VerifiedGroup:

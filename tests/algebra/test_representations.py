@@ -11,7 +11,7 @@ from algebra import InputError, group_from_table
 from algebra.cyclotomic import Cyclotomics
 from algebra.errors import WorkLimit
 from algebra.group import Group
-from algebra.notation.names import named_table
+from algebra.notation.names import read_name
 from algebra.subgroups import find_subgroups, subgroups_by_joins
 from tests.helpers import group, groups
 
@@ -94,7 +94,7 @@ def test_both_subgroup_searches_agree(found):
 
 def test_too_many_subgroups_is_a_work_limit():
     with pytest.raises(WorkLimit, match="work limit"):
-        find_subgroups(Group(named_table("C2^10")))
+        find_subgroups(Group(read_name("C2^10").table))
 
 
 def test_normal_subgroups_are_sampled_above_the_limit():

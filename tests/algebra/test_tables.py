@@ -71,6 +71,8 @@ FORMS = {
     "products": lambda t: _lines(_products(t)),
     "products, backwards": lambda t: _lines(_products(t)[::-1], "\t"),
     "products, titled": lambda t: "My data\n\nleft;right;answer\n" + _lines(_products(t), ";"),
+    "products, in other columns": lambda t: "ab,b,a\n" + _lines(row[::-1] for row in _products(t)),
+    "fenced": lambda t: f"```json\n{t.tolist()}\n```",
     "products, from pandas": lambda t: pd.DataFrame(_products(t)).to_csv(),
     "products, as equations": lambda t: "\n".join("{} * {} = {}".format(*x) for x in _products(t)),
     "products, as tight equations": lambda t: "\n".join("{}*{}={}".format(*x) for x in _products(t)),

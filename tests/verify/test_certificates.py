@@ -1,16 +1,41 @@
 import copy
 import json
+from collections import Counter
 from functools import cache
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from algebra import group_from_table, load_group
+from algebra.characters import character_table
+from algebra.comparison.isomorphism import find_isomorphism
 from algebra.comparison.pairs import Comparison
-from tests.helpers import group, invoke, refusal
+from algebra.group import Group
+from algebra.smallgroups.catalogue import quick_table
+from algebra.subgroups import find_subgroups
+from tests.helpers import group, groups, invoke, refusal
 from verify.certificate import certify
 from verify.checker.claims import FalseClaim
 from verify.checker.pair import check_certificate
+from verify.checker.subgroups import all_subgroups
+
+
+class _Forbidden(Exception):
+    pass
+
+
+def _forbid_the_certifiers_tools(monkeypatch):
+    """Each name is looked up in its own module when the tool runs, so no import elsewhere can get round the patch."""
+    for name in (
+        "store.cache.cache_folder",
+        "smallgroups.catalogue.tower_table",
+        "subgroups._all_subgroups",
+        "characters.linear_characters",
+        "comparison.matching._extend",
+    ):
+        monkeypatch.setattr(f"algebra.{name}", Mock(side_effect=_Forbidden(name)))
 
 
 @cache
@@ -33,9 +58,45 @@ def _certificate(first="64,74", second="64,80"):
 )
 def test_a_true_certificate_passes_without_the_cache(pair, monkeypatch):
     certificate = _certificate(*pair)
-    monkeypatch.setattr("algebra.store.cache.entry_path", None)
-    monkeypatch.setattr("algebra.comparison.matching._extend", None)
+    _forbid_the_certifiers_tools(monkeypatch)
     assert check_certificate(copy.deepcopy(certificate)) == certificate
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda: load_group("8,3"),
+        lambda: quick_table(8, 3),
+        lambda: find_subgroups(Group([[0, 1], [1, 0]])),
+        lambda: character_table(Group([[0, 1], [1, 0]])),
+        lambda: find_isomorphism(Group([[0, 1], [1, 0]]), Group([[1, 0], [0, 1]])),
+    ],
+)
+def test_the_forbidden_tools_are_really_out_of_reach(use, monkeypatch):
+    _forbid_the_certifiers_tools(monkeypatch)
+    with pytest.raises(_Forbidden):
+        use()
+
+
+def test_the_cache_is_really_out_of_reach(monkeypatch):
+    table = group("8,3").table
+    _forbid_the_certifiers_tools(monkeypatch)
+    with pytest.raises(_Forbidden, match="cache_folder"):
+        group_from_table(table)
+
+
+@given(groups(100))
+def test_the_checker_and_the_certifier_list_the_same_subgroups(found):
+    def every(subgroups):
+        classes = [frozenset(row.tobytes() for row in found.conjugates(members)) for members in subgroups.members]
+        assert list(map(len, classes)) == subgroups.sizes.tolist()
+        return Counter(classes)
+
+    assert every(all_subgroups(found)) == every(found.subgroups)
+
+
+def test_the_checker_lists_insoluble_subgroups_too():
+    assert all_subgroups(group("S5")).sizes.sum() == 156
 
 
 def _swap(values, first, second):

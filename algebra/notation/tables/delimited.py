@@ -2,7 +2,6 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
@@ -34,22 +33,13 @@ def _filled(row: list[str]) -> list[str]:
 
 
 def _product_columns(rows: Iterator[list[str]], width: int) -> list[list[str]]:
-    """The cells, column by column, without the title and heading above them."""
+    """The cells, column by column, of the lines that have the usual number of them."""
     columns: list[list[str]] = [[] for _ in range(width)]
     shared: dict[str, str] = {}  # so that four million cells do not hold four million strings
     while batch := list(map(_filled, islice(rows, _BATCH))):
         for column, cells in zip(columns, zip(*(row for row in batch if len(row) == width), strict=True), strict=False):
             column.extend(map(shared.setdefault, cells, cells))
-    # A heading has words that stand nowhere else. pandas numbers the columns instead, which adds one line to n².
-    counts = Counter(word for column in columns for cell in set(column) for word in set(re.findall(r"\w+", cell)))
-    first_words = [re.findall(r"\w+", column[0]) for column in columns]
-    is_named = all(
-        counts[word] == 1 and column.count(column[0]) == 1
-        for column, words in zip(columns, first_words, strict=True)
-        for word in words
-    )
-    is_extra = (len(columns[0]) - 1) ** 0.5 % 1 == 0
-    return [column[1:] for column in columns] if is_named or is_extra else columns
+    return columns
 
 
 def delimited_square(text: str) -> Square:
@@ -62,8 +52,9 @@ def delimited_square(text: str) -> Square:
         width = len(_filled(next(_rows([sample], separator))))
         if width <= _WIDEST_PRODUCT:
             head = [row for row in map(_filled, _rows(lines[:50], separator)) if len(row) == width]
-            # Four lines of three cells are a table of order 3 with a heading, unless they have only two labels.
-            if len(head) > max(width + 1, 3) or (len(head) == 4 and len(set().union(*head) - set("*+=")) == 2):
+            # A square table has at most one more line than it has columns. So have the four products of C2.
+            is_long = len(head) > max(width + 1, 3)
+            if is_long or (len(head) == 4 and len(set().union(*head) - set("*+=")) == 2):
                 return square_from_products(_product_columns(_rows(lines, separator), width))
         require(
             len(lines) <= 2 * MAX_ORDER,

@@ -10,6 +10,11 @@ from algebra.errors import InputError, excerpt, require, require_small
 from algebra.notation.tables.grids import Square, cell_label, counting_labels
 
 _FORM = "a list of products has a, b and their product ab on each line, in that order"
+_ROLES = {
+    **dict.fromkeys(["a", "x", "g", "left", "lhs", "first", "row"], 0),
+    **dict.fromkeys(["b", "y", "h", "right", "rhs", "second", "column"], 1),
+    **dict.fromkeys(["c", "z", "ab", "a*b", "xy", "gh", "product", "result", "answer", "target", "output", "label"], 2),
+}
 
 
 def _informative(columns: Sequence[Sequence[str]]) -> list[Sequence[str]]:
@@ -25,8 +30,21 @@ def _split(column: Sequence[str]) -> list[Sequence[str]]:
     return list(zip(*map(parts.__getitem__, column), strict=True))
 
 
+def _below_headings(columns: Sequence[Sequence[str]]) -> Sequence[Sequence[str]]:
+    """Where the headings say which columns hold a, b and ab, those three in that order. Otherwise all of them."""
+    headings, bodies = [column[0] for column in columns], [column[1:] for column in columns]
+    has_spare_line = isqrt(len(bodies[0])) ** 2 == len(bodies[0])
+    stands_apart = len(columns) > 1 and not any(x in body for x, body in zip(headings, bodies, strict=True))
+    if not (has_spare_line or stands_apart):
+        return columns
+    roles = [_ROLES.get(heading.lower()) for heading in headings]
+    return (
+        [bodies[roles.index(role)] for role in range(3)] if all(roles.count(role) == 1 for role in range(3)) else bodies
+    )
+
+
 def square_from_products(columns: Sequence[Sequence[str]]) -> Square:
-    """The columns hold nothing but the products' lines."""
+    columns = _below_headings(columns)
     kept = _informative(columns)
     if len(kept) < 3:
         kept = _informative([part for column in columns for part in _split(column)])
