@@ -1,6 +1,7 @@
 """Many seeds of one cell as one batch of torch operations: the path for a GPU."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 import torch
@@ -11,12 +12,13 @@ from torch.optim.adamw import adamw
 from algebra.verified import InputError
 from model.architectures import build_network
 from model.engines.autograd import LOSSES
+from model.engines.cost import batched_bytes
 from model.engines.interface import Evaluation
 from model.settings import ADAM_EPSILON, Settings
 from model.training.progress import Scores
 from model.training.run import Run
 from model.training.split import Split
-from model.weights import named, parameter_count, weight_shapes
+from model.weights import has_fold, named, weight_shapes
 
 _CPU_BATCH_BYTES = 2**30
 
@@ -40,26 +42,26 @@ class BatchedEngine:
                 members[part, seed, positions] = 1
         self._members = torch.tensor(members, device=device)
         self._sizes = self._members.sum(-1)
-        self._labels = torch.tensor(labels.astype(np.int64), device=device).view(1, -1, 1)
-        self._is_label = self._labels == torch.arange(len(labels), device=device)
+        self._answers = torch.tensor(labels.ravel(), dtype=torch.int64, device=device).repeat(len(runs))
         # What the current weights do: [seed, pair].
         self._loss, self._right = torch.zeros_like(self._members[:2])
 
         self._learn()
-        self._step = self._captured() if device.type == "cuda" else self._eager_step
+        self._graph = self._captured(device) if device.type == "cuda" else None
 
     def _learn(self) -> None:
         weights = {name: x.detach().requires_grad_() for name, x in named(self._state[0], self._shapes).items()}
-        logits = build_network(self._settings, weights).run().logits
-        correct = logits.gather(-1, self._labels.expand(len(logits), -1, -1)).squeeze(-1)
-        rivals = logits.masked_fill(self._is_label, -torch.inf)
-        answers = self._labels.expand(len(logits), -1, -1).flatten()
-        loss = LOSSES[self._settings.loss](logits.flatten(0, 1), answers).view_as(correct)
+        logits = build_network(self._settings, weights).run().logits.flatten(0, 1)
+        with torch.no_grad():
+            answers = self._answers[:, None]
+            right = logits.gather(-1, answers)[:, 0] > logits.scatter(-1, answers, -torch.inf).amax(-1)
+            self._right.copy_(right.view_as(self._right))
+        loss = LOSSES[self._settings.loss](logits, self._answers).view_as(self._loss)
+        del logits  # the largest tensors are one for each pair and output, so none is kept longer than needed
         total = ((loss * self._members[0]).sum(-1) / self._sizes[0]).sum()
         gradients = torch.autograd.grad(total, list(weights.values()))
         torch.cat([gradient.flatten(1) for gradient in gradients], dim=1, out=self._gradient)
         self._loss.copy_(loss.detach())
-        self._right.copy_(correct.detach() > rivals.detach().amax(-1))
 
     def _eager_step(self) -> None:
         # To the optimiser each seed is a tensor of its own, since seeds may be at different epochs.
@@ -82,10 +84,10 @@ class BatchedEngine:
         )
         self._learn()
 
-    def _captured(self) -> Callable[[], None]:
+    def _captured(self, device: torch.device) -> torch.cuda.CUDAGraph:
         """The step as a CUDA graph. Capture needs warm-up steps on a side stream, which are then undone."""
         state, epochs = self._state.clone(), self._epochs.clone()
-        stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        stream, graph = _side_stream(device), torch.cuda.CUDAGraph()
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
             for _ in range(3):
@@ -94,9 +96,9 @@ class BatchedEngine:
         self._state.copy_(state)
         self._epochs.copy_(epochs)
         self._learn()
-        with torch.cuda.graph(graph):
+        with torch.cuda.graph(graph, stream=stream):
             self._eager_step()
-        return graph.replay
+        return graph
 
     def _scores(self) -> Tensor:
         loss, accuracy = ((x * self._members).sum(-1).double() / self._sizes for x in (self._loss, self._right))
@@ -104,10 +106,11 @@ class BatchedEngine:
 
     def advance(self, strides: Sequence[int]) -> Iterator[Evaluation]:
         """The host waits for the device once, after the last stride."""
+        step = self._eager_step if self._graph is None else self._graph.replay
         scores, weights = [], []
         for stride in strides:
             for _ in range(stride):
-                self._step()
+                step()
             scores.append(self._scores())
             weights.append(self._state[0].clone())
         for rows, kept in zip(torch.stack(scores).tolist(), weights, strict=True):
@@ -118,16 +121,21 @@ class BatchedEngine:
             run.weights, run.first_moment, run.second_moment = (flat.numpy().copy() for flat in state)
 
 
+@cache
+def _side_stream(device: torch.device) -> torch.cuda.Stream:
+    """One for the life of the process, because torch keeps a cuBLAS workspace for each stream that has multiplied."""
+    return torch.cuda.Stream(device)
+
+
 def _evaluation(scores: list[list[float]], weights: Tensor) -> Evaluation:
     return Evaluation(lambda run: Scores(*scores[run]), lambda run: weights[run].to("cpu", copy=True).numpy())
 
 
 def batch_capacity(settings: Settings, order: int, device: torch.device) -> int:
     """How many seeds fit in half of the device's free memory."""
-    # A step holds about eight tensors of each channel per pair. The weights stand beside their two moments,
-    # gradients, a warm-up copy of all that, and up to twenty copies kept for evaluations.
-    per_pair = 8 * (settings.neuron_count + 2 * order)
-    needed = 4 * (order**2 * per_pair + 32 * parameter_count(weight_shapes(settings, order)))
+    if not has_fold(settings, order):
+        return 1  # the general engine trains it, a seed at a time
+    needed = batched_bytes(settings, order)
     if device.type != "cuda":
         return max(1, _CPU_BATCH_BYTES // needed)
     torch.cuda.empty_cache()

@@ -4,10 +4,10 @@ Pairs go through in tiles small enough to stay in the processor's cache. A tile'
 the neurons' activations and then the logits, each later overwritten by its gradient. A *channel* is a column of it.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 TILE = 192  # pairs; a multiple of LANES and of ROWS
@@ -18,7 +18,11 @@ Indices = NDArray[np.uint32]  # unsigned, or numba would test each one for count
 
 
 def aligned_zeros(*shape: int) -> Floats:
-    return torch.zeros(shape, dtype=torch.float32).numpy().ravel()  # torch aligns to a cache line
+    """A flat array that starts on a cache line of 64 bytes."""
+    size = math.prod(shape)
+    spare = np.zeros(size + 15, dtype=np.float32)
+    start = -spare.ctypes.data % 64 // spare.itemsize
+    return spare[start : start + size]
 
 
 class Layout(NamedTuple):

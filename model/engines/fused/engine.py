@@ -76,5 +76,5 @@ class FusedEngine:
         return Scores(*(float(values.mean()) for values in means))
 
     def write_back(self) -> None:
-        run = self._run
-        run.weights, run.first_moment, run.second_moment = (flat.copy() for flat in self._arrays)
+        """The run takes over the engine's own arrays, since a copy would add a quarter to the peak memory."""
+        self._run.weights, self._run.first_moment, self._run.second_moment = self._arrays
