@@ -68,7 +68,8 @@ def test_the_plain_pass_s_operations_are_those_that_torch_counts(settings):
 def test_estimating_needs_no_torch():
     script = (
         "import sys; from model.engines.cost import *\n"
-        "assert 1e-5 < step_seconds(Settings(), 64, peak_flops()) < 1 and training_bytes(Settings(layers=2), 64) > 1e8\n"
+        "assert 1e-5 < step_seconds(Settings(), 64, peak_flops()) < 1\n"
+        "assert training_bytes(Settings(layers=2), 64) > 1e8\n"
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
