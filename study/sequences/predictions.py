@@ -46,13 +46,14 @@ def _singular(name: str) -> str:
 
 def _from_npz(path: Path) -> Predictions:
     try:
-        with np.lib.npyio.NpzFile(path) as stored:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+                raise InputError(f"its arrays take over {MOST_BYTES // 2**30} GB: a few thousand words are enough")
+        with np.load(path) as stored:
             names = {_singular(name): name for name in stored.files}
             if not set(_COLUMNS[:2]) <= names.keys():
                 held = excerpt(", ".join(stored.files))
                 raise InputError(f"it holds {held}. Save it as np.savez(path, inputs=..., predictions=...)")
-            if sum(member.file_size for member in stored.zip.infolist()) > MOST_BYTES:
-                raise InputError(f"its arrays take over {MOST_BYTES // 2**30} GB: a few thousand words are enough")
             return Predictions(*(stored[names[column]] for column in _COLUMNS if column in names))
     except InputError:
         raise
