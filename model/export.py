@@ -16,8 +16,10 @@ def to_transformer_lens(network: Network) -> Any:
 
     >>> logits, cache = to_transformer_lens(network).run_with_cache(torch.tensor([[3, 5, network.order]]))
     """
-    if not isinstance(network, Transformer) or network.activation not in _LENS_ACTIVATIONS:
-        raise InputError(f"only a transformer with {' or '.join(_LENS_ACTIVATIONS)} neurons has a TransformerLens form")
+    if type(network) is not Transformer:  # a subclass may compute anything from the same weights
+        raise InputError(f"only a transformer over (a, b, =) has a TransformerLens form, and this is {network}")
+    if network.activation not in _LENS_ACTIVATIONS:
+        raise InputError(f"TransformerLens has no {network.activation} activation")
     try:
         from transformer_lens import TransformerBridge, TransformerBridgeConfig
         from transformer_lens.utilities.tl_checkpoint_conversion import convert_tl_checkpoint

@@ -12,9 +12,10 @@ from model.architectures.transformer import W_E, W_IN, W_K, W_O, W_OUT, W_POS, W
 Floats = NDArray[np.float64]
 
 FOCUS = 40.0  # a head's score for its operand; the other tokens get e⁻⁴⁰ of its attention
+ROUNDING = 1e-9  # a singular value or an energy below this share of the largest is zero but for rounding
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Circuit:
     """logits(a, b) = relu(left[a] + right[b]) @ votes.
 
@@ -26,13 +27,17 @@ class Circuit:
     right: Floats  # [element, neuron]
     votes: Floats  # [neuron, output]
 
+    def __repr__(self) -> str:
+        order, features = self.embedding.shape
+        return f"<Circuit for order {order}: {features} features, {len(self.votes):,} neurons>"
+
     def logits(self, a: int) -> Floats:
         """[b, output]"""
         return np.maximum(self.left[a] + self.right, 0) @ self.votes
 
     def input_weights(self) -> tuple[Floats, Floats, Floats]:
         """What each neuron reads from the left operand's features and from the right's, and its bias."""
-        inverse = np.linalg.pinv(self.embedding, rcond=1e-9)
+        inverse = np.linalg.pinv(self.embedding, rcond=ROUNDING)
         return inverse @ self.left, inverse @ self.right, self.left.mean(0) + self.right.mean(0)
 
 
@@ -41,6 +46,11 @@ def _tensors(weights: dict[str, Floats]) -> dict[str, torch.Tensor]:
 
 
 def to_mlp(circuit: Circuit) -> MLP:
+    """An MLP with the circuit's embedding, neurons and logits.
+
+    >>> to_mlp(fourier_circuit(load_group("C7"), [1])).activations(3, 5).answers
+    tensor([1])
+    """
     left, right, bias = circuit.input_weights()
     return MLP(_tensors({"W_E": circuit.embedding, "W": np.vstack([left, right]), "b": bias, "W_U": circuit.votes}))
 
@@ -54,9 +64,12 @@ def to_transformer(circuit: Circuit) -> Transformer:
     """
     order, features = circuit.embedding.shape
     _, strengths, directions = np.linalg.svd(circuit.votes, full_matrices=False)
-    directions = directions[strengths > 1e-9 * strengths[0]]
-    size, neurons = max(features, len(directions), 3), len(circuit.votes)
-    width, flags = 4 * size, 3 * size
+    directions = directions[strengths > ROUNDING * strengths[0]]
+    neurons = len(circuit.votes)
+    size = max(features, len(directions), 3)  # of a slot, which must hold a token, an answer or the three flags
+    width = 4 * size
+    flags = 3 * size  # where the last slot begins
+    equals_flag = flags + 2
     shapes = {W_E: (order + 1, width), W_POS: (3, width), W_IN: (width, neurons), W_OUT: (neurons, width)}
     shapes |= {W_U: (width, order)}
     w: dict[str, Floats] = {name: np.zeros(shape) for name, shape in shapes.items()}
@@ -64,10 +77,11 @@ def to_transformer(circuit: Circuit) -> Transformer:
 
     w[W_E][:order, :features] = circuit.embedding
     w[W_POS][:, flags : flags + 3] = np.eye(3)
-    *reads, w[W_IN][flags + 2] = circuit.input_weights()
-    for head, read in enumerate(reads):
+    from_left, from_right, bias = circuit.input_weights()
+    w[W_IN][equals_flag] = bias
+    for head, read in enumerate([from_left, from_right]):
         slot = (head + 1) * size
-        w[W_Q][head, flags + 2, 0] = FOCUS * size**0.5
+        w[W_Q][head, equals_flag, 0] = FOCUS * size**0.5
         w[W_K][head, flags + head, 0] = 1
         w[W_V][head, :size] = w[W_O][head, :, slot : slot + size] = np.eye(size)
         w[W_IN][slot : slot + features] = read

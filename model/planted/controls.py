@@ -8,7 +8,7 @@ import numpy as np
 
 from algebra.verified import VerifiedGroup, catalogue_group
 from model.architectures import Network
-from model.planted.circuit import Circuit, to_transformer
+from model.planted.circuit import ROUNDING, Circuit, to_transformer
 from model.planted.routes import coset_circuit, frequency_blocks, irrep_circuit, power_circuit
 from model.settings import Settings
 from model.training.loop import network_from_flat, train
@@ -17,6 +17,8 @@ from model.weights import initial_weights
 
 
 class Control(NamedTuple):
+    """A network whose right readings are known. The first three members are what `measure` takes."""
+
     network: Network
     group: VerifiedGroup
     split: Split
@@ -24,6 +26,7 @@ class Control(NamedTuple):
 
 
 def untrained(group: VerifiedGroup, seed: int = 0) -> Control:
+    """The default transformer at its initial weights."""
     weights = initial_weights(Settings(), group.order, seed)
     return Control(network_from_flat(Settings(), group.order, weights), group, draw_split(group, seed))
 
@@ -36,8 +39,9 @@ def shuffled_labels(group: VerifiedGroup, seed: int = 0, epochs: int = 1000) -> 
 
 
 def planted(group: VerifiedGroup, circuit: Circuit) -> Control:
+    """A circuit as a transformer, with the blocks that its embedding occupies."""
     energies = np.bincount(group.block_of_column, ((group.basis.T @ circuit.embedding) ** 2).sum(1))
-    blocks = tuple(np.flatnonzero(energies > 1e-9 * energies.sum()).tolist())
+    blocks = tuple(np.flatnonzero(energies > ROUNDING * energies.sum()).tolist())
     return Control(to_transformer(circuit), group, draw_split(group, 0), blocks)
 
 

@@ -11,6 +11,7 @@ from model.planted.circuit import Circuit, Floats
 
 MARGIN = 10.0  # of the right logit over the next, in exact arithmetic
 MAX_NEURONS = 50_000
+ABSENT = 1e-6  # a permutation character's component in a block is either zero or far larger than this
 
 
 def _embedding(group: VerifiedGroup, blocks: Iterable[int]) -> Floats:
@@ -41,6 +42,8 @@ def irrep_circuit(group: VerifiedGroup, blocks: Sequence[int], seed: int = 0) ->
     A product is 4xy = (x + y)² − (x − y)², and a square is a sum of ReLUs with evenly spaced knots: as
     many as bring every logit within a quarter of the margin. The seed turns the matrices' frames at
     random, so that the neurons favour no subgroup.
+
+    >>> network = to_transformer(irrep_circuit(group, group.min_faithful_blocks))
     """
     if not set(blocks) <= set(range(1, len(group.blocks))) or not group.is_faithful(blocks):
         raise InputError(f"blocks {list(blocks)} are not a faithful set of non-trivial blocks of {group.label}")
@@ -59,12 +62,13 @@ def irrep_circuit(group: VerifiedGroup, blocks: Sequence[int], seed: int = 0) ->
     while True:
         _check_size(4 * knots * x.shape[1])
         step = 2 / knots  # |x ± y| ≤ 2, and s² ≈ 2 step Σ relu(|s| − t) over the midpoints t
-        signs = [(sx, sy, (knot + 0.5) * step) for sx in (1, -1) for sy in (1, -1) for knot in range(knots)]
+        # Each term gets a neuron relu(±x ± y − t) for each pair of signs and each midpoint t.
+        kinks = [(sx, sy, (knot + 0.5) * step) for sx in (1, -1) for sy in (1, -1) for knot in range(knots)]
         circuit = Circuit(
             _embedding(group, blocks),
-            np.hstack([sx * x - t for sx, _, t in signs]),
-            np.hstack([sy * y for _, sy, _ in signs]),
-            np.vstack([sx * sy * gain * step / 2 * z.T for sx, sy, _ in signs]),
+            np.hstack([sx * x - t for sx, _, t in kinks]),
+            np.hstack([sy * y for _, sy, _ in kinks]),
+            np.vstack([sx * sy * gain * step / 2 * z.T for sx, sy, _ in kinks]),
         )
         errors = (np.abs(circuit.logits(a) - exact[group.table[a]]).max() for a in range(group.order))
         if all(error < MARGIN / 4 for error in errors):
@@ -101,8 +105,9 @@ def coset_circuit(group: VerifiedGroup, subgroups: Sequence[NDArray[np.bool_]]) 
     if (character == character[group.identity]).sum() > 1:
         raise InputError("the subgroups share a non-trivial core, so their cosets cannot name the product")
     x, y, z = (np.hstack(factors) for factors in zip(*terms, strict=True))
-    blocks = [block.index for block in group.blocks[1:] if np.linalg.norm(character @ block.basis) > 1e-6]
-    return Circuit(_embedding(group, blocks), x - 1, y, _gain(group, character) * (z - z.mean(0)).T)
+    blocks = [block.index for block in group.blocks[1:] if np.linalg.norm(character @ block.basis) > ABSENT]
+    votes = _gain(group, character) * (z - z.mean(0)).T
+    return Circuit(_embedding(group, blocks), x - 1, y, votes)  # for x and y of 0 or 1, relu(x − 1 + y) is xy
 
 
 def power_circuit(

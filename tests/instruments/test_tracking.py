@@ -49,7 +49,9 @@ def test_errors_at_random_show_no_subgroup(noise, order):
     s4 = group("S4")
     inputs, targets = draw_words(s4, 2000, 3)
     answers = _blurred(s4, targets, s4.mask([s4.identity]), noise=noise)
-    assert {x.subgroup_order for x in track(s4, inputs, answers).positions} == {order}
+    found = track(s4, inputs, answers)
+    assert {x.subgroup_order for x in found.positions} == {order}
+    assert found.stretches()[0][2].endswith("the whole group") == (order == 24)
 
 
 def test_what_the_position_alone_gives_away_is_marked():
@@ -80,6 +82,11 @@ def test_another_numbering_is_noticed():
         track(s4, inputs, targets, targets)
 
 
+def test_a_single_wrong_target_is_noticed():
+    with pytest.raises(InputError, match="word 0 has 0 at position 1, and not 3"):
+        track(group("C6"), [[1, 2]], [[1, 3]], [[1, 0]])
+
+
 def test_padding_is_left_out_and_logits_are_read():
     s3 = group("S3")
     inputs, targets = draw_words(s3, 150, 4)
@@ -94,7 +101,7 @@ def test_padding_is_left_out_and_logits_are_read():
 @pytest.mark.parametrize(
     ("predictions", "message"),
     [
-        ([[0, 6]], "token 6"),
+        ([[0, 6]], "token 6.* 0 to 5"),
         ([[0]], "one a token"),
         ([0, 1], r"\[word, position\]"),
         ([[0, 1], [0]], "unequal"),

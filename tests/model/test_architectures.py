@@ -84,6 +84,13 @@ def test_a_deep_transformer_and_its_activations_are_transformer_lenss(activation
         torch.testing.assert_close(ours, theirs.narrow(positions, -ours.shape[positions], ours.shape[positions]))
 
 
+def test_what_transformer_lens_would_compute_otherwise_is_not_exported():
+    weights = _random(DEEP).weights
+    for network in (Transformer(weights, "quadratic"), type("Variant", (Transformer,), {})(weights)):
+        with pytest.raises(InputError, match="TransformerLens"):
+            to_transformer_lens(network)
+
+
 def test_an_mlp_is_its_formula():
     network = _random(Settings(architecture="mlp", width=WIDTH, embedding="separate", activation="quadratic"))
     w = network.weights

@@ -69,6 +69,20 @@ def test_only_the_planted_block_matters(realise):
         assert network.patch(a, b, source=(c, d), blocks=blocks, group=a4).answers.tolist() == expected.tolist()
 
 
+def test_patching_every_block_is_running_the_source(deep):
+    a4 = group("A4")
+    patched = deep.patch([1, 2], 3, source=([4, 5], [6, 7]), blocks=a4.blocks, group=a4)
+    torch.testing.assert_close(patched.logits, deep.activations([4, 5], [6, 7]).logits)
+    for source in ([4, 5], (4,), ([4, 5, 6], 0)):
+        with pytest.raises(InputError, match="source must"):
+            deep.patch([1, 2], 3, source=source)
+
+
+def test_an_mlp_has_no_heads():
+    with pytest.raises(InputError, match="no heads"):
+        to_mlp(irrep_circuit(group("S3"), [2])).ablate(heads=[0])
+
+
 def test_the_block_of_the_constants_is_its_own_mean(deep):
     a4 = group("A4")
     torch.testing.assert_close(deep.ablate(blocks=[0], group=a4).logits, deep.run().logits)

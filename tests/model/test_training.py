@@ -79,6 +79,12 @@ def test_a_grok_is_five_evaluations_running_and_then_the_run_settles():
     assert _observed(lambda e: float(100 <= e <= 180), epochs=300).progress.grok_epoch == 100
 
 
+def test_the_curve_is_spaced_evenly_then_geometrically_and_ends_with_the_run():
+    curve = _observed(lambda e: e / 3000, epochs=510, protocol="published").progress.curve
+    assert [row[0] for row in curve] == [*range(0, 421, 20), 441, 464, 488, 510]
+    assert curve[1] == [20, 1, 1, 1, 1, 0.006667]
+
+
 def test_exactly_the_threshold_is_censored():
     run = _observed(lambda e: 0.99, epochs=210)
     assert (run.progress.status, run.progress.epoch, run.analysed, run.cut_short) == ("censored", 210, None, True)
@@ -145,9 +151,22 @@ def test_a_raised_ceiling_leaves_no_trace_of_the_old_one(protocol, seed):
         assert (run.progress, run.analysed, run.snapshots) == (whole.progress, whole.analysed, whole.snapshots)
 
 
-def test_a_ceiling_cannot_be_lowered():
+def test_a_ceiling_cannot_be_lowered_nor_raised_without_the_state_for_it():
+    run = _observed(lambda e: 0.0, epochs=30)
+    assert not Run.start(SMALL, group("A4"), 0).cut_short
     with pytest.raises(InputError, match="lowered"):
-        Run.start(SMALL, group("A4"), 0).with_ceiling(100)
+        run.with_ceiling(29)
+    run.uncapped = None
+    assert run.with_ceiling(30).progress == run.progress
+    with pytest.raises(InputError, match="not kept"):
+        run.with_ceiling(31)
+
+
+def test_a_run_is_seen_only_at_evaluations_snapshots_and_the_ceiling():
+    run, looks = Run.start(SMALL.replace(epochs=65, snapshots=25), group("A4"), 0), [0]
+    while looks[-1] < 65:
+        looks.append(run.next_look(looks[-1]))
+    assert looks == [0, 20, 25, 40, 50, 60, 65]
 
 
 @pytest.mark.parametrize("chosen", [SMALL, SMALL.replace(protocol="published"), DEEP], ids=repr)
