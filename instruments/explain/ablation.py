@@ -9,8 +9,8 @@ from instruments.core.subject import Subject
 from instruments.errors import error_subgroup
 from instruments.explain.assignment import assignment
 from instruments.explain.extraction import extracted
+from instruments.explain.logits import SCORED_PAIRS
 from instruments.explain.program import Scorer, lead
-from instruments.explain.stages import SCORED_PAIRS
 
 TIED = 0.1  # scores that differ by less than this share of the usual lead may differ by rounding alone
 _FAINT = 1e-4  # logits that differ by less are tied, as they are in a network whose weights were written down

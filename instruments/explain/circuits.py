@@ -13,12 +13,13 @@ from instruments.core.subject import Subject
 from instruments.explain.assignment import assignment
 from instruments.explain.cosets import stabilisers, unit
 from instruments.explain.extraction import found_program
+from instruments.explain.logits import SCORED_PAIRS
 from instruments.explain.neurons import Neurons, read_neurons
 from instruments.explain.program import credit
 from instruments.explain.rho_sets import RhoSet, find_rho_sets
-from instruments.explain.stages import SCORED_PAIRS
 
 LISTED = 0.1  # of its stage's energy: what a group of neurons needs to get a row, unless it is a ρ-set circuit
+MOST_NEURONS = 4096  # the strongest, of a stage that has more
 _SWAPS = ("rho_set_ideal_accuracy", "rho_set_removed_accuracy", "rho_set_alone_accuracy", "rho_set_ideal_r2")
 
 
@@ -73,6 +74,7 @@ def neuron_circuits(subject: Subject) -> Readings:
     table, circuits = [], []
     for place in range(len(program.stages)):
         own = assigned.of_stage(place)
+        own = np.sort(own[np.argsort(-neurons.energy[own], kind="stable")[:MOST_NEURONS]])
         if not len(own):
             continue
         found = find_rho_sets(group, neurons, own)

@@ -7,11 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from algebra.verified import InputError, VerifiedGroup
+from instruments.core.instrument import shared
 from instruments.core.spectra import ENERGY_FLOOR, Floats, Integers, Mask, block_energies, ranks
 from instruments.core.subject import Singles, Subject
 from instruments.explain.program import lead
 
 KEPT_LOGITS = 2**26  # up to order 406 they are kept; above that, each reading runs the network again
+SCORED_PAIRS = 4096
 ROW_PAIRS = 4096  # pairs that are read at once
 SURVEYED_LOGITS = 2**24  # all of them up to order 256; above that, a sample of the table's rows and columns
 FEW_SLIPS = 0.01  # of the pairs: what a network that has grokked may get wrong
@@ -39,13 +41,18 @@ class Logits:
 
     def rows(self) -> Iterator[tuple[Integers, Singles]]:
         """The whole table, a few values of a at a time: the pairs, and their logits [pair, c]."""
-        return ((pairs, self.of(pairs)) for pairs in whole_rows(self.group.order))
+        n = self.group.order
+        step = n * max(1, ROW_PAIRS // n)
+        for start in range(0, n * n, step):
+            pairs = np.arange(start, min(start + step, n * n))
+            yield pairs, self.of(pairs)
 
 
-def whole_rows(order: int) -> Iterator[Integers]:
-    """All pairs, in runs that each hold every b for a few values of a."""
-    step = order * max(1, ROW_PAIRS // order)
-    return (np.arange(start, min(start + step, order**2)) for start in range(0, order**2, step))
+@shared
+def scored_logits(subject: Subject) -> tuple[Integers, Singles]:
+    """The pairs on which the network itself is tested, and their logits [pair, c]. No other pair is run."""
+    pairs = subject.scored[:SCORED_PAIRS]
+    return pairs, np.concatenate([run.logits.numpy() for _, run in subject.passes.activations(pairs)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,25 +71,25 @@ class Spectrum:
         return float(np.median(self.leads))
 
     @cached_property
-    def slips(self) -> Mask:
-        """[pair]: the network repeats this answer in its row and in its column, as no group's table does."""
+    def _repeated(self) -> Mask:
+        """[line, pair]: the network repeats this answer in its row, or in its column, as no group's table does."""
         n = self.group.order
         lines = (line * n + self.answers for line in np.divmod(np.arange(n * n), n))
-        return np.all([np.bincount(places)[places] > 1 for places in lines], axis=0)
+        return np.array([np.bincount(places)[places] > 1 for places in lines])
 
     @cached_property
     def is_nearly_latin(self) -> bool:
-        """Whether the slips are few enough for the network to have grokked."""
-        return bool(self.slips.mean() <= FEW_SLIPS)
+        """Whether its *slips*, the answers that are repeated both ways, are few enough for it to have grokked."""
+        return bool(self._repeated.all(0).mean() <= FEW_SLIPS)
 
     @cached_property
     def confidence(self) -> Floats:
         """[pair]: how much it matters that a program gives this answer. It is the lead, as a share of the usual one.
 
-        If the slips are few they count for nothing: a program should not grow in order to learn them one by one.
+        If the slips are few, no repeated answer counts: a program should not grow to learn them one by one.
         """
         confidence = np.minimum(self.leads / (self.usual_lead or 1), 1)
-        return confidence * ~self.slips if self.is_nearly_latin else confidence
+        return confidence * ~self._repeated.any(0) if self.is_nearly_latin else confidence
 
     @cached_property
     def basis(self) -> Floats:

@@ -1,4 +1,4 @@
-"""What each neuron of a one-layer network reads and writes. One pass over the table gives all of it."""
+"""What each neuron of a one-layer network reads and writes."""
 
 from dataclasses import dataclass
 
@@ -6,11 +6,13 @@ import numpy as np
 
 from instruments.core.instrument import Undefined, shared
 from instruments.core.spectra import Floats
-from instruments.core.subject import Subject
-from instruments.explain.extraction import extracted
-from instruments.explain.logits import whole_rows
+from instruments.core.subject import Singles, Subject
+from instruments.core.sums import operand_means
+from instruments.explain.extraction import found_program
 from instruments.explain.program import Scorer
+from model.architectures import Network
 
+MOST_ACTIVATIONS = 2**28  # a network with more is read on a sample of the pairs
 NOT_ONE_LAYER = "this needs one layer of neurons that write straight to the logits"
 
 
@@ -26,50 +28,52 @@ class Neurons:
 
 
 def is_one_layer(subject: Subject) -> bool:
-    from model.protocol import neuron_patcher
-
-    return neuron_patcher(subject.network) is not None
+    """A model from outside that can be patched has named the neurons of its last layer."""
+    return subject.passes.readout is not None or not isinstance(subject.network, Network)
 
 
 @shared
 def read_neurons(subject: Subject) -> Neurons:
     """A neuron's *bend* is what its activation has beyond the best straight line in its pre-activation."""
-    import torch
-
-    program, n, width = extracted.on(subject).program, subject.group.order, subject.widths["pre"]
     if not is_one_layer(subject):
         raise Undefined(NOT_ONE_LAYER)
-    main = Scorer.of([term for stage in program.stages for term in stage.main_terms], n)
+    program, width = found_program(subject), subject.widths["pre"]
+    main = Scorer.of([term for stage in program.stages for term in stage.main_terms], subject.group.order)
     main = Scorer(*(functions - functions.mean(0) for functions in (main.left, main.right, main.votes)))
-    left, right = np.zeros((2, n, width))
-    sums, squares, crossed = np.zeros((2, width)), np.zeros((2, width)), np.zeros(width)  # of pre and of post
+    pairs = np.sort(subject.rng("neuron pairs").permutation(subject.all_pairs)[: MOST_ACTIVATIONS // width])
+
+    means, squares, crossed = np.zeros((2, width)), np.zeros((2, width)), np.zeros(width)  # of pre and of post
     along_terms, in_logits = np.zeros((2, main.votes.shape[1], width)), np.zeros(main.votes.shape[1])
-    for pairs in whole_rows(n):
-        with torch.inference_mode():
-            run = subject.network.run(torch.from_numpy(pairs))
-        pre, post, products = run.pre.numpy(), run.post.numpy(), main.products(pairs).astype(np.float32)
-        left[pairs[::n] // n] = pre.reshape(-1, n, width).mean(1)
-        right += pre.reshape(-1, n, width).sum(0) / n
-        crossed += np.einsum("pk,pk->k", pre, post)
+    for piece, run in subject.passes.activations(pairs):
+        pre, post, products = run.pre.numpy(), run.post.numpy(), main.products(piece).astype(np.float32)
+        crossed += np.einsum("pk,pk->k", pre, post) / len(pairs)
         for site, values in enumerate((pre, post)):
-            sums[site] += values.sum(0)
-            squares[site] += np.einsum("pk,pk->k", values, values)
+            means[site] += values.sum(0) / len(pairs)
+            squares[site] += np.einsum("pk,pk->k", values, values) / len(pairs)
             along_terms[site] += products.T @ values
         in_logits += (products * (run.logits.numpy() @ main.votes.astype(np.float32))).sum(0)
 
-    variances = (squares / n**2 - (sums / n**2) ** 2).clip(0)
-    slopes = (crossed / n**2 - sums.prod(0) / n**4) / np.where(variances[0] > 0, variances[0], np.inf)
+    variances = (squares - means**2).clip(0)
+    slopes = (crossed - means.prod(0)) / np.where(variances[0] > 0, variances[0], np.inf)
     writes = _writes(subject)
     from_bends = ((along_terms[1] - slopes * along_terms[0]) * (main.votes.T @ writes)).sum(1)
     place_of_term = np.repeat(np.arange(len(program.stages)), [len(stage.main_terms) for stage in program.stages])
     formed = np.array([np.bincount(place_of_term, x, len(program.stages)) for x in (in_logits, from_bends)])
 
     energy = variances[1] * (writes**2).sum(0)
-    return Neurons(left - left.mean(0), right - right.mean(0), writes, energy / (energy.sum() or 1), formed)
+    reads = operand_means(subject)
+    reads -= reads.mean(0)
+    return Neurons(reads[:, 0], reads[:, 1], writes, energy / (energy.sum() or 1), formed)
 
 
 def _writes(subject: Subject) -> Floats:
-    """[element, neuron], found by raising each neuron in turn on one pair. Any model that can be patched allows it."""
+    """[element, neuron], centred."""
+    readout = _probed_readout(subject) if subject.passes.readout is None else subject.passes.readout
+    return (readout - readout.mean(1, keepdims=True)).T.astype(float)
+
+
+def _probed_readout(subject: Subject) -> Singles:
+    """[neuron, output], found by raising each neuron in turn on one pair."""
     import torch
 
     from model.protocol import neuron_patcher
@@ -77,7 +81,6 @@ def _writes(subject: Subject) -> Floats:
     patch, width = neuron_patcher(subject.network), subject.widths["post"]
     assert patch is not None
     with torch.inference_mode():
-        pairs = torch.full((width + 1,), subject.group.identity * (subject.group.order + 1))
-        logits = patch(subject.network.run(pairs).post + torch.eye(width + 1, width), pairs).double().numpy()
-    writes = (logits[:-1] - logits[-1]).T
-    return writes - writes.mean(0)
+        pairs = torch.zeros(width + 1, dtype=torch.int64)
+        logits = patch(subject.network.run(pairs).post + torch.eye(width + 1, width), pairs).numpy()
+    return logits[:-1] - logits[-1]

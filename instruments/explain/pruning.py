@@ -9,8 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from instruments.core.subject import Subject
+from instruments.explain.logits import scored_logits
 from instruments.explain.program import Program, Scorer, Stage
-from instruments.explain.stages import SCORED_PAIRS, Cut
+from instruments.explain.stages import Cut
 
 SKILLED = 0.9  # of the way from chance to perfection: a network that makes a cut this well has its terms
 SAME_MISTAKES = 0.8  # so does one whose wrong choices the terms make too, this often
@@ -18,8 +19,7 @@ SAME_MISTAKES = 0.8  # so does one whose wrong choices the terms make too, this 
 
 def pruned(subject: Subject, program: Program) -> Program:
     """The program without the terms of the stages that describe nothing in the network. Those keep their blocks."""
-    pairs = subject.scored[:SCORED_PAIRS]
-    logits = np.concatenate([piece for _, piece in subject.logits(pairs)])
+    pairs, logits = scored_logits.on(subject)
 
     def is_real(stage: Stage) -> bool:
         cut = Cut(subject.group, stage.before, stage.after)

@@ -9,7 +9,6 @@ from instruments.core.spectra import Floats, Integers, Mask
 from instruments.explain.program import Program, Scorer, Stage, Term, chunks, credit
 
 SAMPLED_PAIRS = 2**14  # every pair up to order 128
-SCORED_PAIRS = 4096  # the most on which the network itself is tested
 
 
 class Cut:

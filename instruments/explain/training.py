@@ -8,7 +8,8 @@ from instruments.core.measures import Measure
 from instruments.core.readings import Readings, Row, row
 from instruments.core.subject import Subject
 from instruments.explain.extraction import extracted
-from instruments.explain.stages import SCORED_PAIRS, Cut
+from instruments.explain.logits import scored_logits
+from instruments.explain.stages import Cut
 
 LEARNT = 0.98  # a little below what counts as grokking, so that a grokked network has learnt every stage
 
@@ -33,12 +34,11 @@ LEARNT = 0.98  # a little below what counts as grokking, so that a grokked netwo
 def stage_progress(subject: Subject) -> Readings:
     """Ask the network to make each cut of the program that its seed ends with. It takes one short forward pass."""
     stages = extracted.on(subject.reference).program.stages
-    pieces = list(subject.logits(subject.scored[:SCORED_PAIRS]))
+    pairs, logits = scored_logits.on(subject)
     table = []
     for number, stage in enumerate(stages, start=1):
         cut = Cut(subject.group, stage.before, stage.after)
-        made = sum(cut.made_by_logits(logits, pairs).sum() for pairs, logits in pieces)
-        accuracy = made / len(subject.scored[:SCORED_PAIRS])
+        accuracy = cut.made_by_logits(logits, pairs).mean()
         table.append(row(stage=number, network_accuracy=accuracy, chance=1 / cut.choices, learnt=accuracy >= LEARNT))
     learnt = sum(cells["learnt"] for cells in table)
     return Readings(stages=table).record(stages_learnt=learnt, stages_held_out=subject.split is not None)
