@@ -164,7 +164,11 @@ def measure_alone(
     progress: Progress | None = None,
 ) -> Readings:
     """Both readings, with the published used set of a cell in which this network is the only seed."""
-    subject = Subject(network, group, split, seed)
-    readings = read(subject, wanted(published=True), progress)
+    return read_alone(Subject(network, group, split, seed), wanted(published=True), progress)
+
+
+def read_alone(subject: Subject, names: Iterable[str], progress: Progress | None = None) -> Readings:
+    """The named instruments' readings, joined, with the audit of the used set that this subject alone gives."""
+    readings = read(subject, [*names, published_ablation.name], progress)
     excess = block_excess(readings[published_ablation.name])
     return combine([*readings.values(), used_set_audit.on(subject, blocks=used_set(excess), excess=excess)])

@@ -1,6 +1,8 @@
 """Every calibrated instrument finds what was planted, and nothing where nothing was."""
 
 import json
+import re
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -8,7 +10,6 @@ import pytest
 import torch
 
 from algebra import InputError
-from instruments import battery
 from instruments.embedding.ablation import block_ablation
 from instruments.embedding.power_maps import power_maps
 from instruments.embedding.quotients import quotient_coordinates
@@ -17,12 +18,14 @@ from instruments.neurons.cosets import coset_concentration
 from instruments.occupancy import occupied_set
 from instruments.product.fourier import key_losses
 from instruments.product.share import product_share
+from instruments.published.ablation import published_ablation
 from model.architectures import Transformer
 from model.architectures.transformer import W_E, W_U
 from model.planted import coset_circuit, fourier_circuit, irrep_circuit, power_circuit, to_mlp, to_transformer
 from model.planted.controls import CONTROLS, untrained
 from study.calibration import ROWS, STORED, read_control
 from tests.helpers import group
+from tests.instruments.helpers import measure_fixed
 
 pytestmark = pytest.mark.xdist_group("controls")
 
@@ -84,22 +87,47 @@ def test_the_published_product_test_misses_every_planted_product():
 def test_the_stored_calibration_is_what_the_instruments_read(name):
     stored = json.loads(STORED.read_bytes())[name]["values"]
     # Draws and planted frames depend on which basis the machine's LAPACK picks within a block.
-    drawn = ("Rank one, null", "Coset", "Energy that fits", "Ablation", "Retention, ", "Quotient", "Product R²")
-    assert stored.keys() == values(name).keys() & set(ROWS.values())
-    for label, measure in ROWS.items():
-        if measure in stored and not label.endswith(", rank"):
-            assert stored[measure] == pytest.approx(
-                values(name)[measure], abs=0.12 if label.startswith(drawn) else 0.02
-            )
+    drawn = re.compile("rank_one_null|coset|published.(ablation|retention|product_r2)|retention_random|quotient")
+    assert stored.keys() == values(name).keys() & set(ROWS)
+    for measure, value in stored.items():
+        if not measure.endswith(("carried_rank", "used_rank")):
+            assert value == pytest.approx(values(name)[measure], abs=0.12 if drawn.search(measure) else 0.02), measure
 
 
 def test_only_planted_blocks_do_work():
     network, found, split, planted = control("real irreps")
     for cells in block_ablation(network, found, split).blocks[1:]:
         if cells["block"] in planted:
-            assert cells["ablation_excess"] > 0.05 and cells["ablation_margin_lost"] > 0.2
+            assert cells["ablation_excess"] > 0.4 and cells["ablation_margin_lost"] > 0.2
         else:
             assert (cells["ablation_damage"], cells["ablation_excess"]) == (0, 0)
+
+
+@pytest.mark.parametrize("build", [to_mlp, to_transformer])
+@pytest.mark.parametrize("text", ["C3", "S3", "Q8", "S4", "21,1"])
+def test_a_needed_block_has_a_large_excess(text, build):
+    """Each of these has one block with much of the rank, whose control must not do a deletion's harm."""
+    found = group(text)
+    readings = block_ablation(build(irrep_circuit(found, found.min_faithful_blocks)), found).values
+    assert readings["ablation_excess"] > 0.6 and readings["necessary_fraction"] == 1
+
+
+@pytest.mark.parametrize(("text", "blocks"), [("S4", [3, 4]), ("C47", [3, 10, 17])])
+def test_a_spare_block_has_no_excess_however_much_it_holds(text, blocks):
+    found = group(text)
+    network = to_transformer(irrep_circuit(found, blocks))
+    ours, published = (tool(network, found).blocks for tool in (block_ablation, published_ablation))
+    for block in blocks:
+        assert abs(ours[block]["ablation_excess"]) < 0.02 and ours[block]["ablation_margin_lost"] > 0.25
+        assert published[block]["published.ablation_excess"] < -0.1  # its control adds noise
+
+
+def test_harm_that_mere_weakening_does_is_not_laid_to_a_block():
+    """These neurons fire only when both operands are at nearly full strength."""
+    found = group("S4")
+    circuit = coset_circuit(found, [found.subgroups.members[found.subgroups.orders == 6][0]])
+    readings = block_ablation(to_mlp(replace(circuit, left=circuit.left - 0.9)), found).values
+    assert readings["ablation_damage"] > 0.9 and abs(readings["ablation_excess"]) < 0.05
 
 
 def test_the_planted_frequencies_are_named():
@@ -138,7 +166,7 @@ def test_cosets_are_found_with_their_subgroup_and_sides():
 
 def test_irreps_in_a_random_frame_are_not_taken_for_cosets():
     found = group("A5")
-    readings = battery.measure(to_mlp(irrep_circuit(found, [1])), found, published=False).values
+    readings = measure_fixed(to_mlp(irrep_circuit(found, [1])), found).values
     assert readings["account_cosets"] < 0.2 and readings["neuron_rank_one"] > 0.999
     assert readings["coset_concentration"] == pytest.approx(readings["coset_concentration_same_rank"], abs=0.05)
 
@@ -196,7 +224,7 @@ def test_a_power_map_can_be_carried_and_not_used(text):
     ],
 )
 def test_an_undefined_reading_gives_a_reason_and_no_number(text, measure, reason):
-    readings = battery.measure(*untrained(group(text))[:3])
+    readings = measure_fixed(*untrained(group(text))[:3])
     assert reason in readings.undefined[measure]
     assert not readings.values.keys() & readings.undefined.keys()
     assert np.isfinite(list(readings.values.values())).all()
@@ -222,7 +250,7 @@ def test_relabelling_a_network_with_its_table_changes_no_fixed_reading():
     new = np.random.default_rng(0).permutation(24)
     old, w = np.argsort(new), network.weights
     moved = Transformer({**w, W_E: w[W_E][[*old, 24]], W_U: w[W_U][:, old]})
-    first, second = battery.measure(network, found).values, battery.measure(moved, found.relabelled(new)).values
+    first, second = measure_fixed(network, found).values, measure_fixed(moved, found.relabelled(new)).values
     fixed = ("occupancy", "effective_dim", "occupied_", "product_", "readout_", "key_irreps", "ablation_damage")
     names = [name for name in first if name.startswith(fixed)]
     names += ["restricted_loss", "neuron_purity", "neuron_rank_one", "coset_concentration", "power_2_carried_excess"]

@@ -8,7 +8,6 @@ import pytest
 import torch
 from scipy.special import log_softmax
 
-from instruments import battery
 from instruments.core import passes, sites
 from instruments.core.subject import Subject
 from instruments.embedding.ablation import block_ablation
@@ -29,7 +28,9 @@ from instruments.published.readout import published_readout
 from instruments.published.used_set import used_set, used_set_audit
 from model.settings import Settings
 from model.training.loop import train
+from model.training.split import draw_split
 from tests.helpers import group
+from tests.instruments.helpers import TableModel, measure_fixed
 
 
 @cache
@@ -108,6 +109,10 @@ def test_ablation_and_its_control(x):
         random = basis @ basis.T @ x.E
         controls.append(damage(random * np.linalg.norm(component) / np.linalg.norm(random)))
     assert cells["ablation_damage"] == pytest.approx(damage(component), abs=0.005)
+    mean, shares = x.E.mean(0), [((P @ x.E) ** 2).sum() for P in x.P]
+    kept = 1 - min(shares[1] / sum(shares[1:]), x.group.blocks[1].rank / (x.n - 1))
+    assert cells["ablation_control_scale"] == pytest.approx(kept**0.5)
+    assert cells["ablation_control_damage"] == pytest.approx(damage((1 - kept**0.5) * (x.E - mean)), abs=0.005)
     published = published_ablation(x.network, x.group).blocks[1]["published.ablation_control_damage"]
     assert published == pytest.approx(np.mean(controls), abs=np.std(controls) + 0.01)
 
@@ -128,11 +133,14 @@ def test_used_set(x):
     assert [found[f"published.{name}"] for name in names] == pytest.approx(expected, abs=0.005)
 
 
-def test_product_share(x):
+@pytest.mark.parametrize("text", ["SL(2,3)", "21,1", "C12", "C2 x C4"])  # abelian groups have a route of their own
+def test_product_share(text):
+    x = _case(text)
     for cells, P in zip(product_share(x.network, x.group).blocks[1:], x.P[1:], strict=True):
         part = np.einsum("xa,abm,by->xym", P, x.post, P, optimize=True).reshape(x.n**2, -1)
         means = np.array([part[x.labels == g].mean(0) for g in range(x.n)])
         assert cells["product_share_post"] == pytest.approx((means[x.labels] ** 2).sum() / (part**2).sum(), abs=1e-5)
+        assert cells["product_energy_post"] == pytest.approx((part**2).sum() / (x.post**2).sum(), rel=1e-4)
 
 
 def _real_design(features):
@@ -195,6 +203,59 @@ def test_readout_fits(x):
     assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-5)
 
 
+def _rotations(found):
+    """[rotation, a, b, c]: the words a b c⁻¹, b c⁻¹ a and c⁻¹ a b."""
+    a, b, c = np.indices(3 * [found.order])
+    times, inverse = found.table, found.inverse
+    return np.array([times[times[a, b], inverse[c]], times[times[b, inverse[c]], a], times[times[inverse[c], a], b]])
+
+
+def test_the_entry_fit_is_one_regression_on_all_three_rotations(x):
+    split, logits = draw_split(x.group, 0), x.logits.reshape(x.n**2, x.n)
+    logits = logits - logits.mean(1, keepdims=True)
+    design = np.concatenate(np.eye(x.n)[_rotations(x.group)], axis=-1).reshape(x.n**2, x.n, -1)
+    found = readout(x.network, x.group, split).values
+    for name, pairs in (("readout_r2_entries", slice(None)), ("readout_r2_entries_heldout", split.clean)):
+        features, target = design[pairs].reshape(-1, 3 * x.n), logits[pairs].ravel()
+        fitted = features @ np.linalg.lstsq(features, target, 1e-9)[0]
+        assert found[name] == pytest.approx(fitted @ fitted / (target @ target), abs=1e-5)
+
+
+@pytest.mark.parametrize("rotation", range(3))
+def test_a_function_of_any_rotation_is_explained_by_entries(rotation):
+    found = group("S4")
+    model = TableModel(np.random.default_rng(0).standard_normal(24)[_rotations(found)[rotation]])
+    ours, published = readout(model, found).values, published_readout(model, found).values
+    assert ours["readout_r2_entries"] == pytest.approx(1) and ours["readout_r2_characters"] < 0.5
+    assert (published["published.readout_r2_entries"] > 0.6) == (rotation == 0)
+
+
+@pytest.mark.parametrize(
+    ("noise", "other_block", "bilinear", "credited"),
+    [
+        (0.3, 0, 0, 1),
+        (1.2, 0, 0, 0),  # R² is under a half
+        (0.1, 0.25, 0, 0),  # another block's product lifts the ceiling
+        (0.5, 0, 0.07, 0),  # the bilinear fit is better out of fold, though not by BIC
+        (0.001, 0, 0.005, 0),  # the bilinear fit is better by BIC, though hardly in R²
+    ],
+)
+def test_the_published_test_credits_neurons_that_hold_the_product(noise, other_block, bilinear, credited):
+    """The neurons are entries of ρ(ab), of variance 1. Each other term has the given variance."""
+    found, rng = group("S4"), np.random.default_rng(0)
+
+    def functions(block):
+        mixtures = found.blocks[block].basis @ rng.standard_normal((found.blocks[block].rank, 16))
+        return mixtures / mixtures.std(0)
+
+    of_a, of_b = functions(2)[:, None], functions(2)[None]
+    neurons = functions(2)[found.table] + other_block**0.5 * functions(3)[found.table]
+    neurons += bilinear**0.5 * of_a * of_b + noise**0.5 * rng.standard_normal(neurons.shape)
+    readings = product_fits(TableModel(np.eye(24)[found.table], neurons), found)
+    assert readings.values["published.product_credited"] == credited
+    assert [cells.get("published.product_credited") for cells in readings.blocks] == [None, None, credited, 0, 0]
+
+
 def test_quotients(x):
     table = {cells["quotient"]: cells for cells in quotient_coordinates(x.network, x.group).quotients}
     for members in x.group.normal_subgroups(200)[0]:
@@ -236,8 +297,8 @@ def test_the_mean_over_translates_is_what_block_energies_imply(x):
 
 
 def test_working_in_small_pieces_changes_nothing(x, monkeypatch):
-    whole = battery.measure(x.network, x.group).values
+    whole = measure_fixed(x.network, x.group).values
     monkeypatch.setattr(sites, "STORED_NUMBERS", 20 * x.n**2)
     monkeypatch.setattr(sites, "CHUNK_NUMBERS", 7 * x.n**2)
     monkeypatch.setattr(passes, "PASS_NUMBERS", 20_000)
-    assert battery.measure(x.network, x.group).values == pytest.approx(whole, rel=1e-3, abs=5e-3)
+    assert measure_fixed(x.network, x.group).values == pytest.approx(whole, rel=1e-3, abs=5e-3)
