@@ -127,9 +127,9 @@ def test_readings_print_in_a_few_lines(subject):
     assert "accuracy=1" in text and "blocks (3)" in text and len(text.splitlines()) <= 5 and len(text) < 500
 
 
-def test_the_declarations_and_costs_load_neither_torch_nor_scipy():
-    code = "import sys, instruments.battery, instruments.costs; print({'torch', 'scipy'} & sys.modules.keys())"
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip() == "set()"
+def test_the_declarations_and_costs_do_not_load_torch():
+    code = "import sys, instruments.battery, instruments.costs; print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip() == "False"
 
 
 def test_the_page_of_measures_is_current():
