@@ -14,7 +14,7 @@ from instruments.explain.program import Program, Scorer, Stage
 from instruments.explain.stages import Cut
 
 SKILLED = 0.9  # of the way from chance to perfection: a network that makes a cut this well has its terms
-SAME_MISTAKES = 0.8  # so does one whose wrong choices the terms make too, this often
+SAME_MISTAKES = 0.8  # so does one whose wrong choices the main terms make too, this often
 
 
 def pruned(subject: Subject, program: Program) -> Program:
@@ -27,7 +27,7 @@ def pruned(subject: Subject, program: Program) -> Program:
         if made.mean() >= chance + SKILLED * (1 - chance):
             return True
         wrong = made < 1
-        scores = Scorer.of(stage.terms, subject.group.order).scores(pairs[wrong])
+        scores = Scorer.of(stage.main_terms, subject.group.order).scores(pairs[wrong])
         chosen = [cut.survivors(cut.best_in_cosets(x), pairs[wrong]).argmax(1) for x in (logits[wrong], scores)]
         return bool(stage.blocks) and np.mean(chosen[0] == chosen[1]) >= SAME_MISTAKES
 

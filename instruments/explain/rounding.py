@@ -10,9 +10,8 @@ from instruments.explain.logits import Spectrum
 from instruments.explain.program import Blocks, Term
 from instruments.explain.side_terms import RealTerm
 
-# With entries up to 99, weights up to 10⁶ and fewer than 9,000 terms, every score is below 2⁵³.
 LARGEST_ENTRY = 99
-LARGEST_WEIGHT = 10**6
+LARGEST_SCORE = 2.0**50  # well below 2⁵³, so that every score is exact in float64 as well as in int64
 
 
 def rounded(spectrum: Spectrum, real_terms: Sequence[RealTerm], error: float) -> list[Term]:
@@ -61,6 +60,8 @@ def _whole_weights(functions: Integers, real: Floats, errors: Floats) -> Integer
     energies = (functions**2).sum(2)
     weights = ((functions * real).sum(2) / energies).prod(1)
     weights /= np.abs(weights).max()
-    grids = np.unique(np.rint(np.geomspace(1, LARGEST_WEIGHT, 400)))[:, None]
-    worst = (((np.rint(grids * weights) / grids - weights) / weights) ** 2 / errors).max(1)
-    return np.rint(grids[np.argmax(worst <= max(1, worst.min()))] * weights).astype(np.int64)
+    largest_score = np.abs(weights) @ np.abs(functions).max(2).prod(1)
+    grids = np.unique(np.rint(np.geomspace(1, LARGEST_SCORE / largest_score, 1000)))[:, None]
+    fine_enough = (((np.rint(grids * weights) / grids - weights) / weights) ** 2 <= errors).all(1)
+    fine_enough[-1] = True
+    return np.rint(grids[fine_enough.argmax()] * weights).astype(np.int64)

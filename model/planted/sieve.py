@@ -27,6 +27,16 @@ class PlantedSieve(NamedTuple):
     terms: tuple[int, ...]  # enough to write each; for a real block, no fewer will do
 
 
+def cutting_blocks(group: VerifiedGroup) -> list[int]:
+    """Blocks of rising degree, each of which makes a new cut, down to one candidate."""
+    blocks, left = [], np.ones(group.order, dtype=bool)
+    for block in sorted(group.blocks[1:], key=lambda block: (block.degree, -block.kernel.sum())):
+        if not block.kernel[left].all():
+            blocks.append(block.index)
+            left = left & block.kernel
+    return blocks
+
+
 def planted_sieve(group: VerifiedGroup, blocks: Sequence[int], seed: int = 0) -> PlantedSieve:
     """An MLP that squares, in which each block in turn cuts the candidates down to a coset of its kernel.
 

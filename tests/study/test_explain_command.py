@@ -1,0 +1,57 @@
+"""`study explain`, from a file to a checked program."""
+
+import runpy
+
+import numpy as np
+import pytest
+
+from tests.helpers import invoke, invoke_json, refusal
+from tests.sieves import logits_of, planted
+
+
+@pytest.fixture
+def logits(tmp_path):
+    np.save(tmp_path / "logits.npy", logits_of(planted("Q8").network).reshape(64, 8))
+    return tmp_path / "logits.npy"
+
+
+def test_logits_become_a_program_that_is_checked_and_runs(logits, tmp_path, capsys):
+    out = tmp_path / "out"
+    found = invoke_json("study", "explain", logits, "--out", out)
+    assert (found["id"], found["terms"], found["proved"], found["agreement"]) == ([8, 4], 10, True, 1)
+    assert [(len(x["blocks"]), x["terms"], x["candidates"]) for x in found["stages"]] == [
+        (1, 1, 4),
+        (1, 1, 2),
+        (1, 8, 1),
+    ]
+    assert "8 > 4 > 2 > 1" in invoke("verify", "check", out / "program.json").stdout
+    runpy.run_path(out / "run_program.py", run_name="__main__")
+    assert capsys.readouterr().out == "Right on 64 of 64 pairs.\n"
+    printed = invoke("study", "explain", logits, "--group", "Q8", "--out", out).stdout
+    assert "runs a sieve of 3 stages" in printed and "verify check" in printed
+
+
+def test_a_file_of_the_users_is_not_overwritten(logits, tmp_path):
+    (tmp_path / "program.json").write_text('{"mine": 1}')
+    assert "would be lost" in refusal("study", "explain", logits, "--out", tmp_path)
+    assert (tmp_path / "program.json").read_text() == '{"mine": 1}'
+
+
+def test_noise_has_no_program_and_bad_logits_are_refused(logits):
+    noise = np.random.default_rng(0).standard_normal((8, 8, 8))
+    np.save(logits, noise)
+    assert "No faithful program" in invoke("study", "explain", logits, "--group", "Q8").stdout
+    noise[1, 2, 3] = np.nan
+    np.save(logits, noise)
+    assert "(1, 2)" in refusal("study", "explain", logits)
+    np.save(logits, np.zeros((7, 8)))
+    assert "shape" in refusal("study", "explain", logits)
+
+
+@pytest.mark.parametrize(("name", "orders"), [("A5_T_seed1", {3, 5}), ("S5_MLP_seed1", {12, 20, 24})])
+def test_outside_models_are_proved_and_their_circuits_named(shared, name, orders):
+    folder = shared / "outside" / name
+    arguments = folder / "weights.safetensors", "--group", folder / "cayley.csv", "--activation", "relu"
+    found = invoke_json("study", "explain", *arguments)
+    assert found["proved"] and found["measures"]["rho_set_ideal_accuracy"] == 1
+    assert orders <= {x["orders"][0] for x in found["circuits"] if x["kind"] == "rho-set"}
