@@ -1,111 +1,90 @@
-"""Full training steps beside plain PyTorch's, in float32 on one core: python -m benchmarks.training [PART...]
+"""Whole training runs beside the peers of benchmarks/peers.py, in float32 on one core.
 
-The parts are `steps`, `shapes`, `mlp`, `late`, `workers` and `memory`; by default, all.
-Both sides evaluate every 20 epochs. They take turns, and each figure is the median of the turns.
+Our side is a real run from epoch 0 to its stop, in slices as a study's worker trains it. A peer's step does the same
+arithmetic at every stage, so it is not run for as long. After each of our slices it takes our weights, is checked to
+give our loss, and is timed for a moment. That time stands for the epochs of the slice. All evaluate every 20 epochs.
 """
 
+import importlib.util
 import json
-import statistics
+import os
 import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
 
+import click
+import numpy as np
 import torch
-from torch.nn.functional import cross_entropy
 
 from algebra import load_group
-from benchmarks.algebra import timed_process
-from benchmarks.plain import mlp_logits, transformer_logits
-from model.engines.cost import peak_flops, step_flops
+from algebra.verified import VerifiedGroup
+from benchmarks.peers import PEERS, Peer
+from model.engines.autograd import float32_loss
+from model.engines.cost import peak_flops, step_seconds
 from model.settings import Settings
-from model.training.loop import advance, one_core
+from model.training.loop import advance, network_from_flat, one_core
 from model.training.run import Run
-from model.training.split import seed_split
-from model.weights import named, weight_shapes
+from model.training.split import Split, seed_split
 
-TURNS, TURN_SECONDS = 3, 1.0
+SLICE_EPOCHS = 3_000  # about
+WINDOW_SECONDS = 0.3  # a peer is timed for this long, and for one step at least
 
-MLP = Settings(architecture="mlp")
+# The group, the settings and the seeds.
 CASES = {
-    "steps": [
-        ("64,74", Settings()),
-        ("32,18", Settings()),
-        ("216,106", Settings()),
-        ("54,10", Settings(width=256)),
-        ("27,3", Settings(width=512)),
-    ],
-    "shapes": [
-        ("81,7", Settings()),
-        ("113,1", Settings()),
-        ("64,74", Settings(heads=1)),
-        ("64,74", Settings(heads=8)),
-        ("64,74", Settings(neurons=100)),
-        ("64,74", Settings(neurons=512)),
-    ],
-    "mlp": [("64,74", MLP), ("120,34", MLP.replace(embedding="separate", activation="quadratic"))],
+    "64": ("64,74", Settings(), (0, 1, 2)),
+    "216": ("216,106", Settings(), (1,)),
+    "cyclic": ("C47", Settings(), (0,)),
+    "32": ("32,18", Settings(width=256), (0,)),
+    "mlp": ("S4", Settings(architecture="mlp"), (0,)),
+    "wide": ("27,3", Settings(width=512), (0,)),
+    "228": ("64,228", Settings(), (0,)),
+    "104": ("104,4", Settings(), (0,)),
 }
+Clock = Callable[[], float]
 
 
-class Plain:
-    """The same seed, trained as one would without this package."""
-
-    def __init__(self, text: str, run: Run) -> None:
-        group, settings = load_group(text), run.settings
-        shapes, split = weight_shapes(settings, group.order), seed_split(group, settings, run.seed)
-        self._weights = {name: torch.tensor(x, requires_grad=True) for name, x in named(run.weights, shapes).items()}
-        is_mlp = settings.architecture == "mlp"
-        self._logits = partial(mlp_logits, activation=settings.activation) if is_mlp else transformer_logits
-        self._train, self._test = (
-            [torch.tensor(x) for x in (*divmod(pairs, group.order), group.table.ravel()[pairs])]
-            for pairs in (split.train, split.test)
-        )
-        self._optimiser = torch.optim.AdamW(self._weights.values(), 1e-3, (0.9, 0.98), weight_decay=1.0)
-
-    def _step(self) -> None:
-        a, b, labels = self._train
-        self._optimiser.zero_grad()
-        cross_entropy(self._logits(self._weights, a, b), labels).backward()
-        self._optimiser.step()
-
-    @torch.no_grad()
-    def _evaluate(self) -> None:
-        a, b, labels = self._test
-        logits = self._logits(self._weights, a, b)
-        cross_entropy(logits, labels), (logits.argmax(-1) == labels).float().mean()
-
-    def seconds_per_step(self) -> float:
-        with one_core():
-            start, steps = time.perf_counter(), 0
-            while (middle := time.perf_counter()) < start + TURN_SECONDS:
-                self._step()
-                steps += 1
-            self._evaluate()
-            return (middle - start) / steps + (time.perf_counter() - middle) / 20
+def require_same_loss(name: str, peer: Peer, group: VerifiedGroup, run: Run, split: Split) -> None:
+    pairs, network = torch.tensor(split.test), network_from_flat(run.settings, group.order, run.weights)
+    ours = float32_loss(network.run(pairs).logits, torch.tensor(group.table.ravel()[pairs]).long()).mean().item()
+    theirs, _ = peer.evaluate()
+    if not np.isclose(ours, theirs, rtol=1e-3, atol=1e-6):
+        raise SystemExit(f"at epoch {run.progress.epoch}, {name} has a test loss of {theirs}, and we have {ours}")
 
 
-def _ours(text: str, run: Run) -> float:
-    """Through the function that a campaign's workers call, with the set-up that each of their slices pays."""
-    group, epoch, start = load_group(text), run.progress.epoch, time.perf_counter()
-    advance(group, [run], seconds=2 * TURN_SECONDS)
-    return (time.perf_counter() - start) / (run.progress.epoch - epoch)
+def peer_epoch_seconds(peer: Peer, clock: Clock) -> float:
+    peer.step()  # untimed: it makes the optimiser's state, and warms the cache
+    start, steps = clock(), 0
+    while (middle := clock()) < start + WINDOW_SECONDS:
+        peer.step()
+        steps += 1
+    peer.evaluate()
+    return (middle - start) / steps + (clock() - middle) / 20
 
 
-def compare(text: str, settings: Settings, peak: float, after: int = 0) -> None:
+def race(case: str, names: list[str], clock: Clock) -> tuple[int, dict[str, float]]:
+    """The epochs of a case's runs, and the seconds that each side takes for them. Compiling is left out for all."""
+    text, settings, seeds = CASES[case]
     group = load_group(text)
-    run = Run.start(settings.replace(epochs=10**6, settle=10**6), group, 0)
-    while run.progress.epoch <= after:
-        advance(group, [run], seconds=0)
-    plain = Plain(text, run)
-    plain.seconds_per_step()
-    turns = [(plain.seconds_per_step(), _ours(text, run)) for _ in range(TURNS)]
-    theirs, ours = map(statistics.median, zip(*turns, strict=True))
-    changed = [f"{key} {value}" for key, value in settings.changed().items()]
-    case = ", ".join([f"({text})", *changed, *[f"after {after:,} epochs"] * bool(after)])
-    share = step_flops(settings, group.order) / ours / peak
-    print(f"| {case} | {theirs * 1e3:,.1f} ms | {ours * 1e3:.2f} ms | {theirs / ours:.1f}× | {share:.0%} |", flush=True)
+    peers = {name: PEERS[name](group, settings) for name in names}
+    advance(group, [Run.start(settings.replace(epochs=1), group, 0)])
+    slice_seconds = SLICE_EPOCHS * step_seconds(settings, group.order, peak_flops())
+    epochs, seconds = 0, dict.fromkeys(["ours", *names], 0.0)
+    for seed in seeds:
+        run, split = Run.start(settings, group, seed), seed_split(group, settings, seed)
+        while run.running:
+            before, start = run.progress.epoch, clock()
+            advance(group, [run], seconds=slice_seconds)
+            seconds["ours"] += clock() - start
+            with one_core():
+                for name, peer in peers.items():
+                    peer.start(run.weights, split)
+                    require_same_loss(name, peer, group, run, split)
+                    seconds[name] += (run.progress.epoch - before) * peer_epoch_seconds(peer, clock)
+        epochs += run.progress.epoch
+    return epochs, seconds
 
 
 def campaign_rate(workers: int, epochs: int = 10_000) -> float:
@@ -121,25 +100,30 @@ def campaign_rate(workers: int, epochs: int = 10_000) -> float:
         return done / (time.perf_counter() - start)
 
 
-def main(parts: list[str]) -> None:
-    # Memory goes first: on Linux a child's peak starts from its parent's, which the plain networks inflate.
-    if "memory" in parts:
-        for text in ("216,106", "S6"):
-            script = (
-                f"import algebra, model.training.loop as t; t.train(algebra.load_group({text!r}), t.Settings(epochs=3))"
-            )
-            print(f"Training ({text}) peaks at {timed_process([sys.executable, '-c', script])[1]:.0f} MB")
-    peak = peak_flops(repeats=300)  # enough to outlast a busy moment on a shared host
-    print(f"Matrix-product peak: {peak / 1e9:.0f} GFLOP/s\n")
-    print("| Case | Plain | Ours | Ratio | Of the peak |\n|---|---|---|---|---|")
-    for text, settings in (case for part in parts for case in CASES.get(part, [])):
-        compare(text, settings, peak)
-    if "late" in parts:
-        compare("64,74", Settings(), peak, after=20_000)
-    if "workers" in parts:
+@click.command(help=__doc__)
+@click.argument("cases", nargs=-1, required=True, type=click.Choice([*CASES, "workers"]))
+@click.option(
+    "--peer", "names", multiple=True, type=click.Choice(list(PEERS)), help="By default, all that are installed."
+)
+@click.option("--core", default=0, help="The core to run on. JAX has no other way to be held to one.")
+@click.option("--cpu-time", is_flag=True, help="Count CPU time and not the wall clock, as on a busy machine.")
+def main(cases: tuple[str, ...], names: tuple[str, ...], core: int, cpu_time: bool) -> None:
+    if "workers" in cases:  # before this process is held to one core, which its children would inherit
         one, two = campaign_rate(1), campaign_rate(2)
-        print(f"\nSeed-epochs a second on (64,74): {one:.0f} with one worker, {two:.0f} with two ({two / one:.2f}×)")
+        print(f"Seed-epochs a second on (64,74): {one:.0f} with one worker, {two:.0f} with two ({two / one:.2f}×)\n")
+    os.sched_setaffinity(0, {core})
+    chosen = list(names) or [name for name in PEERS if name != "jax" or importlib.util.find_spec("optax")]
+    print(f"Matrix-product peak: {peak_flops(100) / 1e9:.0f} GFLOP/s. Milliseconds an epoch, and the ratio to ours:\n")
+    print(f"| Case | Epochs | ours | {' | '.join(chosen)} | Ratio to the fastest |\n{'|---' * (len(chosen) + 4)}|")
+    for case in (case for case in cases if case in CASES):
+        text, settings, seeds = CASES[case]
+        epochs, seconds = race(case, chosen, time.process_time if cpu_time else time.perf_counter)
+        ours = seconds.pop("ours")
+        label = [text, *(f"{key} {value}" for key, value in settings.changed().items()), f"seeds {list(seeds)}"]
+        theirs = [f"{1e3 * taken / epochs:,.1f} ({taken / ours:.1f}×)" for taken in seconds.values()]
+        row = [", ".join(label), f"{epochs:,}", f"{1e3 * ours / epochs:.2f}", *theirs]
+        print(f"| {' | '.join(row)} | {min(seconds.values()) / ours:.1f}× |", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or [*CASES, "late", "workers", "memory"])
+    main()
