@@ -122,9 +122,7 @@ class Study:
         from study.plan.estimate import estimate
 
         requests, index = self._place(self._plan(groups, config, preset, replication, settings))
-        labels = cell_labels(index.cells)
-        labelled = {request.cell: labels[request.cell.name] for request in requests}
-        return estimate(self._folder, labelled, index.replication, Means(workers).workers)
+        return estimate(self._folder, requests, index, Means(workers).workers)
 
     def measure(
         self,

@@ -10,7 +10,7 @@ from study.analysis.contrasts import contrast_tables
 from study.analysis.pairs import Pair, find_pairs, isomorphism_kinds
 from study.analysis.records import CENSORED, READING_COLUMNS, Tables, read_tables
 from study.analysis.summaries import cell_summary, panel_cells, panel_summary
-from study.plan.cells import differing_settings
+from study.plan.cells import differing_settings, originals_first
 from study.replication.claims import claim_table
 from study.store.folder import StudyFolder
 
@@ -23,8 +23,9 @@ class Analysis(NamedTuple):
 
 def analyse(folder: StudyFolder) -> Analysis:
     index, tables = folder.index(), read_tables(folder)
-    kinds = isomorphism_kinds(folder, index.cells)
-    pairs, panels = find_pairs(folder, index.cells, kinds), panel_cells(index.cells, kinds)
+    cells = originals_first(index.cells)
+    kinds = isomorphism_kinds(folder, cells)
+    pairs, panels = find_pairs(folder, cells, kinds), panel_cells(cells, kinds)
     tables["cell_summary"] = cell_summary(tables)
     tables["panel"] = panel_summary(tables, panels)
     tables["contrasts"], tables["grok_contrasts"] = contrast_tables(pairs, tables)

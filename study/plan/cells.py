@@ -9,6 +9,7 @@ from typing import Any
 from algebra import load_group
 from algebra.verified import VerifiedGroup
 from model.settings import Settings, declared_settings
+from model.weights import parameter_count, weight_shapes
 
 CELL_NAME = re.compile(r"\d[\w.+-]+")
 # What a user typed is shown only if it is this plain, so that no page or spreadsheet can take it for code.
@@ -24,13 +25,14 @@ class Cell:
     settings: Settings
     seeds: int
     title: str = ""  # the user's own name for the group, such as S4
+    relabel: int = 0  # what seeded the renumbering of its elements, if it is such a control
     earlier_ceilings: tuple[int, ...] = ()  # those that it was trained under before `epochs` was raised
 
     @classmethod
-    def of(cls, group: VerifiedGroup, settings: Settings, seeds: int, typed: str = "") -> "Cell":
+    def of(cls, group: VerifiedGroup, settings: Settings, seeds: int, typed: str = "", relabel: int = 0) -> "Cell":
         name = "_".join([_group_name(group), *_setting_names(settings)])
         title = typed if _PLAIN_TITLE.fullmatch(typed) else ""
-        return cls(name, group.label, group.hash, group.order, settings, seeds, title)
+        return cls(name, group.label, group.hash, group.order, settings, seeds, title, relabel)
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> "Cell":
@@ -41,6 +43,11 @@ class Cell:
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"settings": self.settings.as_dict()}
+
+    @property
+    def weight_bytes(self) -> int:
+        """The size of one checkpoint."""
+        return 4 * parameter_count(weight_shapes(self.settings, self.order))
 
     @property
     def experiment(self) -> tuple[str, Settings]:
@@ -77,20 +84,31 @@ def differing_settings(all_settings: Sequence[Settings]) -> list[str]:
     return [name for name in declared_settings() if len({x[name] for x in records if name in x}) > 1]
 
 
+def originals_first(cells: Sequence[Cell]) -> list[Cell]:
+    """In their order, but with a relabelled control last, and any numbering after the catalogue's own."""
+    return sorted(cells, key=lambda cell: (cell.relabel > 0, "-" in cell.name.partition("_w")[0]))
+
+
 def cell_labels(cells: Sequence[Cell]) -> dict[str, str]:
-    """By cell name: its group and the settings in which the cells differ, as in `S4, train_fraction=0.5`."""
-    differing = differing_settings([cell.settings for cell in cells])
-    labels = {}
-    for cell in cells:
-        values = cell.settings.as_dict()
-        settings = [f"{name}={_shown(values[name])}" for name in differing if name in values]
-        labels[cell.name] = ", ".join([cell.title or cell.group.removeprefix("SmallGroup"), *settings])
-    # Only a group with its elements renumbered can repeat a label.
-    seen: Counter[str] = Counter()
-    for name, label in labels.items():
-        if seen[label]:
-            labels[name] = f"{label}, relabelled" + (f" {seen[label]}" if seen[label] > 1 else "")
-        seen[label] += 1
+    """By cell name: its group and the settings in which the cells differ, as in `S4, train_fraction=0.5`.
+
+    A default that most of the cells share is left unsaid, so that one unusual cell does not lengthen every label.
+    """
+    differing, declared = differing_settings([cell.settings for cell in cells]), declared_settings()
+    counts = Counter((name, getattr(cell.settings, name)) for cell in cells for name in differing)
+    unsaid = {
+        (name, x) for (name, x), count in counts.items() if x == declared[name].default and 2 * count > len(cells)
+    }
+    labels: dict[str, str] = {}
+    copies: Counter[str] = Counter()
+    for cell in originals_first(cells):
+        said = [item for item in cell.settings.as_dict().items() if item[0] in differing and item not in unsaid]
+        parts = [cell.title or cell.group.removeprefix("SmallGroup"), *(f"{name}={_shown(x)}" for name, x in said)]
+        label = ", ".join(parts)
+        if cell.relabel or label in labels.values():  # only another numbering of the elements can repeat a label
+            copies[label] += 1
+            label += ", relabelled" if copies[label] == 1 else f", relabelled {copies[label]}"
+        labels[cell.name] = label
     return labels
 
 

@@ -8,28 +8,29 @@ import psutil
 
 from cli_shared.commands import plain_table
 from cli_shared.parallel import core_count
-from model.engines.cost import peak_flops
+from instruments.costs import measuring_bytes, measuring_seconds
+from model.engines.cost import peak_flops, step_seconds, training_bytes
 from model.training.run import stop_epoch
-from model.weights import parameter_count, weight_shapes
-from study.plan.cells import Cell
-from study.plan.costs import measuring_bytes, measuring_seconds, step_seconds, training_bytes
+from study.plan.cells import Cell, cell_labels
+from study.plan.requests import Request
 from study.replication.figures import published_figures
+from study.running.measuring import checkpoints_at_once
 from study.running.needs import need_of
 from study.store.folder import StudyFolder
+from study.store.index import Index
 
 USUAL_GROK_EPOCH = 6_000  # where nothing is published
+LIBRARY_BYTES = 4e8  # of a process that has loaded torch, numba and dask
 USABLE_MEMORY = 0.9  # of what is free
 STATE_COPIES = 4  # a saved state holds the weights, their two moments and the analysed weights
 
 
 def worker_bytes(cell: Cell) -> float:
     """The memory that one more worker takes, with the copies of its seed's state that the command holds."""
-    own = max(training_bytes(cell.settings, cell.order), measuring_bytes(cell.settings, cell.order))
-    return own + 2 * STATE_COPIES * _weight_bytes(cell)
-
-
-def _weight_bytes(cell: Cell) -> int:
-    return 4 * parameter_count(weight_shapes(cell.settings, cell.order))
+    snapshots = min(len(cell.settings.schedule.epochs(cell.settings.epochs)), checkpoints_at_once(cell))
+    measuring = LIBRARY_BYTES + (1 + snapshots) * cell.weight_bytes + measuring_bytes(cell.settings, cell.order)
+    own = max(training_bytes(cell.settings, cell.order), measuring)
+    return own + 2 * STATE_COPIES * cell.weight_bytes
 
 
 def free_bytes() -> float:
@@ -57,7 +58,8 @@ class CellEstimate(NamedTuple):
     disk_bytes: float
 
 
-def estimate_cell(folder: StudyFolder, cell: Cell, label: str, published: bool, peak: float) -> CellEstimate:
+def estimate_cell(folder: StudyFolder, request: Request, label: str, published: bool, peak: float) -> CellEstimate:
+    cell = request.cell
     settings, figures = cell.settings, published_figures(cell)
     needs = {seed: need_of(seed, published).work for seed in folder.seeds(cell)}
     begun = [seed.manifest().progress.epoch for seed, work in needs.items() if work == "training"]
@@ -69,10 +71,11 @@ def estimate_cell(folder: StudyFolder, cell: Cell, label: str, published: bool, 
     step = step_seconds(settings, cell.order, peak)
     likely, longest = (step * sum(max(stop - epoch, 0) for epoch in begun) for stop in (likely_stop, settings.epochs))
 
-    files = len(settings.schedule.epochs(int(likely_stop))) + 2  # with the memorised and the final weights
+    snapshots = len(settings.schedule.epochs(int(likely_stop)))
+    files = snapshots + 2  # with the memorised and the final weights
     files += STATE_COPIES if usual_stop == settings.epochs else 0
-    measuring = to_measure * measuring_seconds(settings, cell.order, published)
-    disk = len(begun) * files * _weight_bytes(cell)
+    measuring = to_measure * measuring_seconds(settings, cell.order, published, request.group, snapshots)
+    disk = len(begun) * files * cell.weight_bytes
     return CellEstimate(label, len(begun), likely, longest, measuring, worker_bytes(cell), disk)
 
 
@@ -99,11 +102,11 @@ class Estimate:
         )
 
 
-def estimate(folder: StudyFolder, labelled: dict[Cell, str], published: bool, workers: int | None) -> Estimate:
-    peak = peak_flops()
-    found = [estimate_cell(folder, cell, label, published, peak) for cell, label in labelled.items()]
-    seeds = sum(cell.seeds for cell in labelled)
-    return Estimate(found, min(workers or default_workers(list(labelled)), seeds), free_bytes())
+def estimate(folder: StudyFolder, requests: Sequence[Request], index: Index, workers: int | None) -> Estimate:
+    peak, labels, cells = peak_flops(), cell_labels(index.cells), [request.cell for request in requests]
+    found = [estimate_cell(folder, x, labels[x.cell.name], index.replication, peak) for x in requests]
+    seeds = sum(cell.seeds for cell in cells)
+    return Estimate(found, min(workers or default_workers(cells), seeds), free_bytes())
 
 
 def _duration(seconds: float) -> str:

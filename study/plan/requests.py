@@ -39,10 +39,13 @@ def make_plan(groups: Any, config: Path | None, values: Mapping[str, Any]) -> Pl
     if not entries:
         raise InputError(f"{config} names no group: add groups = [...], or a [[cell]] with some")
 
+    entries = [entry._replace(values=file.shared | entry.values | dict(values)) for entry in entries]
+    default = declared_settings()["architecture"].default
+    architectures = [x for entry in entries for x in _sweep("architecture", entry.values.get("architecture", default))]
     requests: dict[tuple[str, Settings], Request] = {}
     for entry in entries:
         try:
-            found = list(_requests(file.shared | entry.values | dict(values), entry.beside))
+            found = list(_requests(entry.values, entry.beside, architectures))
         except InputError as error:
             raise InputError(f"{entry.place}: {error}" if entry.place else str(error)) from error
         for request in found:
@@ -72,7 +75,7 @@ def _seed_count(seeds: Any) -> int:
     return require_whole_number("seeds", seeds, 1, MOST_SEEDS)
 
 
-def _requests(values: dict[str, Any], beside: Path | None) -> Iterator[Request]:
+def _requests(values: dict[str, Any], beside: Path | None, architectures: list[Any]) -> Iterator[Request]:
     seeds = _seed_count(values.get("seeds", DEFAULT_SEEDS))
     named = _named_groups(values)
     relabellings = _sweep("relabel", values.get("relabel", 0))
@@ -81,12 +84,12 @@ def _requests(values: dict[str, Any], beside: Path | None) -> Iterator[Request]:
     if count > MOST_CELLS:
         raise InputError(f"this sweep has {count:,} cells, and the limit is {MOST_CELLS:,}")
 
-    all_settings = _swept_settings(sweeps)
+    all_settings = _swept_settings(sweeps, architectures)
     for given, relabelling in product(named, relabellings):
         group = _relabelled(_load(given, beside), relabelling)
         typed = given if isinstance(given, str) and not os.path.isfile(Path(beside or "") / given) else ""
         for settings in all_settings:
-            cell = Cell.of(group, settings, seeds, typed)
+            cell = Cell.of(group, settings, seeds, typed, int(relabelling))
             yield Request(cell, group, "seeds" in values)
 
 
@@ -98,20 +101,15 @@ def _sweep(name: str, value: Any) -> list[Any]:
     return list(value)
 
 
-def _swept_settings(sweeps: dict[str, list[Any]]) -> list[Settings]:
-    """Every combination. Where architectures are swept, each takes those of the settings that it has."""
-
-    def is_had(name: str) -> bool:
-        return any(applies(name, architecture) for architecture in sweeps["architecture"])
-
+def _swept_settings(sweeps: dict[str, list[Any]], architectures: list[Any]) -> list[Settings]:
+    """Every combination. Where a campaign has several architectures, each takes those of the settings that it has."""
+    # A setting that none of them has is kept, so that it is refused.
+    unused = {name for name in sweeps if not any(applies(name, architecture) for architecture in architectures)}
     found = []
     for combination in product(*sweeps.values()):
         values = dict(zip(sweeps, combination, strict=True))
-        if "architecture" in values:
-            own = values["architecture"]
-            # A setting that none of them has is kept, so that it is refused.
-            values = {x: value for x, value in values.items() if applies(x, own) or not is_had(x)}
-        found.append(Settings(**values))
+        own = values.get("architecture", declared_settings()["architecture"].default)
+        found.append(Settings(**{name: x for name, x in values.items() if applies(name, own) or name in unused}))
     return list(dict.fromkeys(found))
 
 

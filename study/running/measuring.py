@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from algebra.verified import VerifiedGroup
+from study.plan.cells import Cell
 from study.running import tasks
 from study.running.display import Display
 from study.running.jobs import Job, Task, TaskFailed
@@ -11,6 +12,13 @@ from study.store.manifests import DamagedSeed, Manifest
 from study.store.readings import SeedReadings
 from study.store.seeds import SeedFolder
 from study.store.splits import read_split
+
+MOST_TASK_BYTES = 2**28
+
+
+def checkpoints_at_once(cell: Cell) -> int:
+    """How many of a seed's checkpoints one task is sent, so that dense snapshots do not fill the memory."""
+    return max(1, MOST_TASK_BYTES // cell.weight_bytes)
 
 
 def specimen(seed: SeedFolder, manifest: Manifest, group: VerifiedGroup) -> tasks.Specimen:
@@ -38,8 +46,10 @@ def measuring_job(seed: SeedFolder, group: VerifiedGroup, published: bool, displ
     try:
         manifest = seed.manifest()
         readings = SeedReadings(seed, manifest)
-        if instruments := can_be_taken(seed, manifest, readings, published):
-            found = yield Task(partial(_prepare, seed, manifest, group, instruments))
+        lacking = list(can_be_taken(seed, manifest, readings, published).items())
+        at_once = checkpoints_at_once(seed.cell)
+        for first in range(0, len(lacking), at_once):
+            found = yield Task(partial(_prepare, seed, manifest, group, dict(lacking[first : first + at_once])))
             readings.add(found)
         if manifest.error:
             manifest.error = None

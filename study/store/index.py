@@ -61,8 +61,6 @@ def _parsed(path: Path) -> Index:
 def _rebuilt(folder: Path) -> Index:
     homes = sorted(path for path in folder.glob("cells/*") if CELL_NAME.fullmatch(path.name))
     cells = [cell for home in homes if (cell := _rebuilt_cell(folder, home))]
-    # A name that holds part of a hash is that of a renumbered group, which is listed after its original.
-    cells.sort(key=lambda cell: "-" in cell.name.partition("_w")[0])
     return Index(tuple(cells), replication=any(folder.glob(f"cells/*/{USED_SETS}")))
 
 

@@ -166,6 +166,15 @@ def test_a_damaged_snapshot_is_left_out_of_new_readings(tiny, calls):
     assert calls == ["measure_seed"] and set(seed.history) == epochs - {20}
 
 
+def test_many_snapshots_are_read_a_few_at_a_time_with_the_same_result(tiny, calls, monkeypatch):
+    seed = tiny.seeds[0]
+    history = seed.history
+    (seed.path / "readings.json.gz").unlink()
+    monkeypatch.setattr("study.running.measuring.checkpoints_at_once", lambda cell: 3)
+    tiny.measure()
+    assert len(calls) > 1 and seed.history == history
+
+
 def test_unmeasured_weights_are_trained_again_if_damaged_but_not_if_they_can_be_fetched(tiny, calls):
     first, second = (seed.path for seed in tiny.seeds)
     whole = (first / "weights.safetensors").read_bytes()

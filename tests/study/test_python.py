@@ -141,7 +141,7 @@ def test_a_list_sweeps_a_setting_in_each_interface(tmp_path, way):
     else:
         given = options if way == "options" else ("--config", config)
         printed = invoke("run", *given, "--out", tmp_path / "new", "--dry-run").stdout
-    labels = ["S4, architecture=mlp", *(f"S4, architecture=transformer, heads={x}" for x in (2, 4))]
+    labels = ["S4, architecture=mlp", "S4, heads=2", "S4"]
     assert [line.split("  ")[0] for line in printed.splitlines()[1:7]] == labels + [f"{x}, relabelled" for x in labels]
 
 
@@ -159,6 +159,13 @@ def test_a_list_sweeps_a_setting_in_each_interface(tmp_path, way):
 def test_a_bad_sweep(tmp_path, options, cause):
     assert cause in refusal("run", "S4", *options, "--out", tmp_path / "new")
     assert not (tmp_path / "new").exists()
+
+
+def test_a_shared_setting_goes_to_the_cells_that_have_it_and_a_copy_may_come_first(tmp_path):
+    cells = ('group = "S4"\nrelabel = 5', 'group = "S4"', 'group = "A4"\narchitecture = "mlp"')
+    (config := tmp_path / "mixed.toml").write_text("\n[[cell]]\n".join(("heads = 8", *cells)))
+    labels = [cell.label for cell in ir.Study(tmp_path / "new").estimate(config=config).cells]
+    assert labels == ["S4, relabelled", "S4", "A4, architecture=mlp"]
 
 
 def test_a_mistyped_keyword(tmp_path):
