@@ -29,7 +29,8 @@ class Tokens(NamedTuple):
 def answers_to(model: Model, pairs: Integers) -> Integers:
     """[pair]: the model's top-scoring output for the pairs at positions a * n + b."""
     passes = torch.from_numpy(pairs).split(_PASS_PAIRS)
-    return np.concatenate([model.run(some).logits.numpy().argmax(-1) for some in passes])
+    embedding = model.embedding  # an MLP works this out each time that it is asked
+    return np.concatenate([model.run(some, embedding).logits.numpy().argmax(-1) for some in passes])
 
 
 def answer_table(model: Model) -> Integers:

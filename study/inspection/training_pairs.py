@@ -142,12 +142,16 @@ def _from_text(text: str, origin: str) -> TrainingPairs:
     has_heading = False
     rows: list[list[int]] = []
     numbers: list[int] = []
-    for number, (line, fields) in enumerate(_split_lines(text), start=1):
+    lines = _split_lines(text)
+    # Without an index down the side, ",0,1" is a pair after an empty margin.
+    has_index = any(len(fields) > 2 and all(map(str.isdigit, fields[:3])) for _, fields in lines)
+    for number, (line, fields) in enumerate(lines, start=1):
         if not any(fields):
             continue
         if not rows and not columns:
-            if fields[0] in ("", "unnamed: 0", "index") and fields[1:] in _PANDAS_HEADINGS and _is_indexed(text):
-                columns, has_heading = list(range(1, len(fields))), True
+            headings = [field for field in fields[1:] if field]
+            if has_index and fields[0] in ("", "unnamed: 0", "index") and headings in _PANDAS_HEADINGS:
+                columns, has_heading = list(range(1, len(headings) + 1)), True
                 continue
             if 2 * sum(field.isdigit() for field in fields) < sum(map(bool, fields)):
                 columns = _columns(fields)
@@ -161,11 +165,6 @@ def _from_text(text: str, origin: str) -> TrainingPairs:
         numbers.append(number)
     pairs = TrainingPairs(np.array(rows, dtype=np.intp), origin, numbers)
     return pairs if has_heading or len(rows) < 2 else _without_pandas_labels(pairs)
-
-
-def _is_indexed(text: str) -> bool:
-    """Is there a line that begins with a number? Otherwise ",0,1" is a pair after an empty margin."""
-    return re.search(r'^[ "]*\d+[ "]*[,;\t|].*\d.*[,;\t|].*\d', text, re.M) is not None
 
 
 def _split_lines(text: str) -> list[tuple[str, list[str]]]:
