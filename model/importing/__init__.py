@@ -41,6 +41,7 @@ class Checkpoint:
     operands, outputs: the file's token for each of the network's inputs and outputs. A token such as "=" is neither.
     elements: those of the network's inputs and outputs that stand for a group's elements, if that is known.
     notes: sentences for the user, on how the file was read.
+    doubt: one more, if another activation than the given one scores better.
     """
 
     network: Network
@@ -48,6 +49,7 @@ class Checkpoint:
     outputs: Integers
     elements: Tokens | None = None
     notes: tuple[str, ...] = ()
+    doubt: str | None = None
 
 
 @contextmanager
@@ -115,13 +117,13 @@ def read_checkpoint(
             raise InputError("its config has LayerNorm, which is not supported in an MLP")
         choices = choices.joined(Choices(config.choices.activation), "the file")
 
-    layout, yardstick, notes = choose(layouts_for, choices, order, table, recorded)
+    layout, yardstick, notes, doubt = choose(layouts_for, choices, order, table, recorded)
     elements = None
     if yardstick is not None:
         task = yardstick.task
         left, right = (layout.operands.searchsorted(np.sort(x)) for x in (task.left, task.right))
         elements = Tokens(left, right, layout.outputs.searchsorted(np.sort(task.answers)))
-    return Checkpoint(layout.build(choices), layout.operands, layout.outputs, elements, (*saved.notes, *notes))
+    return Checkpoint(layout.build(choices), layout.operands, layout.outputs, elements, (*saved.notes, *notes), doubt)
 
 
 def _own_network(saved: Saved, choices: Choices) -> Network | None:

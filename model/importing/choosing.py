@@ -32,6 +32,7 @@ class Chosen(NamedTuple):
     layout: Layout
     yardstick: Yardstick | None  # None if the network multiplies in no group, and no table was given
     notes: list[str]
+    doubt: str | None = None  # about the activation that the user gave
 
 
 def choose(
@@ -57,7 +58,7 @@ def choose(
     layouts = layouts_for(int(yardstick.task.left.max()) + 1)
     scores = {layout: yardstick.score(layout, working) for layout in layouts}
     best = max(layouts, key=lambda layout: scores[layout].rank)
-    notes = [] if recorded else _check_activation(yardstick, best, choices, working)
+    doubt = None if recorded else _check_activation(yardstick, best, choices, working)
     if working != choices:
         _check_conventions(yardstick, best, choices)
         scores = {layout: yardstick.score(layout, choices) for layout in layouts}
@@ -67,7 +68,7 @@ def choose(
         given = Yardstick(task_of_table(table))
         if _more_accurate(given.score(layout.mirrored, choices), given.score(layout, choices)):
             layout = layout.mirrored
-    return Chosen(layout, yardstick, _notes(layout) + notes)
+    return Chosen(layout, yardstick, _notes(layout), doubt)
 
 
 def _yardstick(layouts: list[Layout], choices: Choices, table: Integers | None) -> tuple[Yardstick | None, Choices]:
@@ -104,7 +105,8 @@ def _activation_question(evidence: str) -> InputError:
     )
 
 
-def _check_activation(yardstick: Yardstick, layout: Layout, choices: Choices, working: Choices) -> list[str]:
+def _check_activation(yardstick: Yardstick, layout: Layout, choices: Choices, working: Choices) -> str | None:
+    """Ask for the activation, refuse one that is plainly wrong, or say that another scores better."""
     scores = {name: yardstick.score(layout, replace(working, activation=name)) for name in NONLINEARITIES}
     if choices.activation is None:
         raise _activation_question(
@@ -112,11 +114,12 @@ def _check_activation(yardstick: Yardstick, layout: Layout, choices: Choices, wo
         )
     best, own = max(scores, key=lambda name: scores[name].accuracy), scores[choices.activation]
     if scores[best].accuracy < ACCURATE or not _more_accurate(scores[best], own):
-        return []
+        return None
     both = f"scores {own.accuracy:.1%}, and {scores[best].accuracy:.1%} with {option('activation', best)}"
-    if own.accuracy < ACCURATE:
+    # A half-trained network can gain from a wrong activation: one with ReLU went from 86% to 98% when squared.
+    if scores[best].mistakes <= _CLEAR_GAP and scores[best].accuracy - own.accuracy >= _WIDE_GAP:
         raise InputError(f"the activation is wrong: the network {both}")
-    return [f"Check the activation: the network {both}."]
+    return f"Check the activation: the network {both}."
 
 
 def _check_conventions(yardstick: Yardstick, layout: Layout, choices: Choices) -> None:

@@ -132,10 +132,9 @@ class EmbeddingTable:
             )
         self.rows = self._whole.detach()[:order]
         self._edited = self._whole
-        # A forward pass may also use an Embedding's weight to unembed, so that one is edited only while it is called.
-        self._is_called = False
+        # A forward pass may also use an Embedding's weight to unembed, so that one is restored after each call.
         if isinstance(self._owner, nn.Embedding):
-            self._owner.register_forward_pre_hook(self._before_call)
+            self._owner.register_forward_pre_hook(lambda *_: self._set(self._edited))
             self._owner.register_forward_hook(lambda *_: self._set(self._whole))
 
     @staticmethod
@@ -155,16 +154,11 @@ class EmbeddingTable:
     @contextmanager
     def replaced(self, rows: Tensor) -> Iterator[None]:
         self._edited = torch.cat([rows, self._whole[len(rows) :]])
-        if not self._is_called:
-            self._set(self._edited)
+        self._set(self._edited)
         try:
             yield
         finally:
             self._set(self._whole)
-
-    def _before_call(self, _module: nn.Module, _arguments: Any) -> None:
-        self._is_called = True
-        self._set(self._edited)
 
     def _set(self, table: Tensor) -> None:
         store: Any = self._owner._parameters if self._key in self._owner._parameters else self._owner._buffers

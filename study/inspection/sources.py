@@ -125,9 +125,14 @@ def _from_checkpoint(path: Path, given: GivenGroup, stated: Choices, split: Give
     with refusing(path):
         found = read_checkpoint(path, stated, given.order, given.table)
     pairs = split.pairs(found.operands, given.group)
+    doubts = (found.doubt,) if found.doubt else ()
     with refusing(path):
-        task = _task(found.network, given, pairs, found.operands, found.outputs, unfinished)
-    return Source(replace(task, notes=found.notes + task.notes), path.name, _described(found.network), path=path)
+        try:
+            task = _task(found.network, given, pairs, found.operands, found.outputs, unfinished)
+        except InputError as error:
+            raise InputError(". ".join([str(error), *doubts])) from error
+    notes = found.notes + doubts + task.notes
+    return Source(replace(task, notes=notes), path.name, _described(found.network), path=path)
 
 
 def _task(

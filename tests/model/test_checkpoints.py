@@ -134,6 +134,23 @@ def test_a_wrong_activation_is_named(tmp_path):
     assert "100.0% with --activation quadratic" in refused(path, 6, "relu")
 
 
+def test_a_given_activation_stands_if_another_is_only_somewhat_better(tmp_path):
+    weights, _ = mlp("joined one-hots", "S3", "gelu")
+    logits = {name: read_network(save(tmp_path, weights), 6, name).run().logits for name in ("gelu", "silu")}
+    # A bias on one answer, which the margins of one activation survive better than those of the other.
+    for push in torch.arange(1, 20, 0.1):
+        bias = push * torch.eye(6)[0]
+        scores = {
+            name: ((x + bias).argmax(1).numpy() == group("S3").table.ravel()).mean() for name, x in logits.items()
+        }
+        if scores["silu"] < 0.9 < scores["gelu"]:
+            break
+    path = save(tmp_path, weights | {"fc2.bias": weights["fc2.bias"] + bias})
+    assert "Check the activation" in open_source(path, "S3", "silu", unfinished=True).task.notes[1]
+    with pytest.raises(InputError, match=r"--unfinished\. Check the activation"):
+        open_source(path, "S3", "silu")
+
+
 @pytest.mark.parametrize(
     ("unusual", "answer"),
     [

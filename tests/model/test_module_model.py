@@ -122,6 +122,17 @@ def test_a_gru(batch_first):
     assert torch.allclose(model.run(torch.arange(2)).post, last[0, :2], atol=1e-5)  # as many pairs as positions
 
 
+def test_of_a_layer_that_is_used_twice_only_the_last_use_is_patched():
+    torch.manual_seed(0)
+    twice = nn.Linear(6, 6)
+    module = nn.Sequential(nn.Embedding(6, 3), nn.Flatten(), twice, twice)
+    module.register_forward_pre_hook(lambda *_: seen.clear())
+    twice.register_forward_hook(lambda _, arguments, __: seen.append(arguments[0]))
+    seen = []
+    ModuleModel(module, 6, "0", readout="3", inputs=two_tokens).logits_given(torch.zeros(36, 6), torch.arange(36))
+    assert [bool(x.any()) for x in seen] == [True, False]
+
+
 def test_a_hugging_face_model_over_every_layer_to_its_report(tmp_path):
     transformers = pytest.importorskip("transformers")
     torch.manual_seed(0)
