@@ -30,6 +30,12 @@ def test_a_seed_fixes_the_words_however_many_are_drawn(monkeypatch):
     assert np.array_equal(running_products(s5, inputs), targets)
 
 
+@pytest.mark.parametrize("inputs", [[1, 2], [[]], [[6]], [[-1]], [[1.0]]], ids=str)
+def test_only_words_of_elements_have_products(inputs):
+    with pytest.raises(InputError):
+        running_products(group("C6"), inputs)
+
+
 def test_generators_by_number_or_name():
     names = ["()", "(1,2)(3,4)", "(1,3)(2,4)", "(1,4)(2,3)"]
     v4 = group_from_table(np.bitwise_xor.outer(range(4), range(4)), names)

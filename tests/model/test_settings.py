@@ -71,6 +71,19 @@ def test_bad_settings_are_named(wrong):
         Settings(**wrong)
 
 
+def test_limits_are_reached_and_stated():
+    assert Settings(width=2048, weight_decay=0, snapshots=12).neuron_count == 4096
+    assert Settings(snapshots="x1.01").schedule.epochs(22) == [0, 20, 21, 22]
+    for wrong, allowed in [
+        ({"heads": 33}, "a whole number from 1 to 32, not 33"),
+        ({"beta1": -0.1}, "a number that is at least 0 and below 1, not -0.1"),
+        ({"norm": "rms"}, "'none' or 'layer', not 'rms'"),
+    ]:
+        with pytest.raises(InputError, match=allowed):
+            Settings(**wrong)
+    assert not hasattr(Settings(), "widht")
+
+
 def test_declarations_and_stored_runs_need_no_torch():
     code = "import sys, model.training.checkpoints; sys.exit(bool({'torch', 'scipy', 'numba'} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)

@@ -38,6 +38,11 @@ def test_a_split_too_small_to_tell_is_refused_with_a_fraction_that_works(name, s
     assert len(seed_split(group(name), Settings(train_fraction=advised), seed).clean) >= 4
 
 
+def test_a_split_needs_a_training_pair():
+    with pytest.raises(InputError, match="no training pair"):
+        seed_split(group("A4"), Settings(train_fraction=0.001), 0)
+
+
 @pytest.mark.parametrize("name", ["Q8", "A4", "C13", "S4"])
 def test_small_groups_still_train(name):
     for seed in range(20):
@@ -231,6 +236,35 @@ def test_the_general_engine_uses_the_loss_that_is_set():
 @pytest.mark.parametrize("device", ["cpu", "cpu-batched", "cpu-autograd"])
 def test_divergence_is_recorded(device):
     assert train(group("24,3"), SMALL.replace(learning_rate=1e9), device=device).progress.status == "diverged"
+
+
+def test_given_labels_stand_in_for_the_table():
+    a4 = group("A4")
+    outcome = train(a4, SMALL.replace(epochs=20, learning_rate=0.02), labels=np.full((12, 12), 7))
+    assert outcome.network.activations().answers.tolist() == [7] * 144
+
+
+def test_bad_labels_splits_and_devices_are_named():
+    a4 = group("A4")
+    for wrong, message in [
+        ({"labels": a4.table[:5]}, "12 x 12"),
+        ({"labels": a4.table + 1}, "from 0 to 11"),
+        ({"split": draw_split(a4, 0, 1.0)}, "a clean test pair"),
+        ({"device": "gpu"}, "not 'gpu'"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            train(a4, SMALL, **wrong)
+
+
+def test_a_resumed_run_does_not_evaluate_its_epoch_twice_beside_a_new_one():
+    a4, chosen = group("A4"), SMALL.replace(epochs=40)
+    runs = [Run.start(chosen, a4, seed) for seed in (0, 1)]
+    advance(a4, runs[:1], seconds=0)
+    seen = []
+    observe = runs[0].observe
+    runs[0].observe = lambda epoch, *rest: (seen.append(epoch), observe(epoch, *rest))
+    advance(a4, runs, "cpu-batched")
+    assert seen == [40]
 
 
 def test_a_damaged_state_is_refused():
