@@ -13,9 +13,10 @@ import numpy as np
 
 from study.analysis.records import Tables
 from study.analysis.tables import Analysis, write_tables
+from study.figures.numbers import interval, number
 from study.replication.figures import published_figures
 from study.report import reading_figures
-from study.report.html import interval, number, svg
+from study.report.html import svg
 from study.store.folder import StudyFolder
 
 RESULTS = Path(__file__).parent

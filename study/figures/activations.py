@@ -15,7 +15,7 @@ from instruments.explain.phrases import letters
 from model.architectures import Network
 from model.settings import require_whole_number
 from study.figures.elements import Cosets, block_name
-from study.figures.sources import network_of
+from study.figures.sources import Lacking, network_of
 from study.figures.style import SMALL, new_axes, new_figure, styled
 
 MOST_NEURONS = 6  # shown by default
@@ -43,16 +43,17 @@ def neurons(
     task, title = network_of(source, group)
     group, subject = task.group, Subject(task.model, task.group)
     if "neurons" not in subject.offers:
-        raise InputError("this figure needs neurons, and the model exposes none")
+        raise Lacking("this figure needs neurons, and the model exposes none")
     by_operand = np.vstack([np.hstack([table.mean(2), table.mean(1)]) for table in subject.tables("pre")])
-    energies = sum(block_energies(group, part) for part in np.vsplit(by_operand.T, 2))[1:]  # [block - 1, neuron]
+    of_a, of_b = np.vsplit(by_operand.T, 2)
+    energies = (block_energies(group, of_a) + block_energies(group, of_b))[1:]  # [block - 1, neuron]
     if numbers is None:
         shown = _leading_neurons(energies, np.concatenate([table.var((1, 2)) for table in subject.tables("post")]))
     else:
         last = subject.widths["pre"] - 1
         shown = [require_whole_number("a neuron's number", x, 0, last) for x in np.ravel(numbers).tolist()]
     if not shown:
-        raise InputError("there is no neuron to show")
+        raise Lacking("there is no neuron to show")
 
     when = "after" if site == "post" else "before"
     figure, panels = _square_panels(len(shown), f"{title}\nNeurons {when} the activation function")
@@ -62,7 +63,7 @@ def neurons(
         table, own = kept[number], energies[:, number]
         top = np.abs(table).max() or 1
         colours = {"cmap": "Blues", "vmin": 0} if table.min() >= 0 else {"cmap": "RdBu", "vmin": -top}
-        image = _draw_table(axes, group, table, *np.split(by_operand[number], 2), vmax=top, **colours)
+        image = _draw_table(axes, group, table, of_a[:, number], of_b[:, number], vmax=top, **colours)
         figure.colorbar(image, shrink=0.6, aspect=14, pad=0.02).ax.tick_params(labelsize=SMALL, length=2)
         block = group.blocks[1 + own.argmax()]
         axes.set_title(f"neuron {number}\n{own.max() / (own.sum() or 1):.0%} in {block_name(group, block)}")
@@ -79,31 +80,33 @@ def _leading_neurons(energies: Floats, strength: Floats) -> list[int]:
 
 @styled
 def attention(source: Any, group: Any = None, *, layer: int = 0) -> Figure:
-    """How much each head attends from "=" to the left operand, on every pair, with the elements sorted by coset.
+    """How much each head attends from the last position to the left operand, on every pair, sorted by coset.
 
     source: a Seed of a transformer, or such a network.
     group: that of a network. Without it, it is recovered from the answers.
     layer: counted from 0.
 
-    Each title gives the head's mean attention to the two operands. What is left goes to "=" itself.
+    Each title gives the head's mean attention to the two operands. What is left goes to other tokens, such as "=".
 
     >>> attention(study.seeds[0]).savefig("attention.pdf")
     """
     task, title = network_of(source, group)
     group, network = task.group, getattr(task.model, "inner", task.model)
     sites = [x for x in network.activations(0, 0) if x.endswith(".pattern")] if isinstance(network, Network) else []
-    if not sites:
-        raise InputError("this figure needs attention, and the model has none that can be read")
+    if not isinstance(network, Network) or not sites:
+        raise Lacking("this figure needs attention, and the model has none that can be read")
     site = sites[require_whole_number("layer", layer, 0, len(sites) - 1)]
     pattern = network.activations(task.left[:, None], task.right, sites=[site])[site]  # [pair, head, query, key]
-    from_equals = pattern[:, :, -1].permute(1, 2, 0).unflatten(-1, (group.order, -1)).detach().double().numpy()
+    template = getattr(network, "template", ("a", "b"))  # an imported transformer may lay out its input otherwise
+    operands = [template.index("a"), template.index("b")]
+    from_last = pattern[:, :, -1, operands].permute(1, 2, 0).unflatten(-1, (group.order, -1)).detach().double().numpy()
 
     a, b, _ = letters(group)
-    figure, panels = _square_panels(len(from_equals), title + (f", layer {layer}" if len(sites) > 1 else ""))
-    for head, (axes, (to_a, to_b, *_)) in enumerate(zip(panels, from_equals, strict=True)):
+    figure, panels = _square_panels(len(from_last), title + (f", layer {layer}" if len(sites) > 1 else ""))
+    for head, (axes, (to_a, to_b)) in enumerate(zip(panels, from_last, strict=True)):
         image = _draw_table(axes, group, to_a, to_a.mean(1), to_a.mean(0), cmap="RdBu", vmin=0, vmax=1)
         axes.set_title(f"head {head}: {to_a.mean():.0%} to {a}, {to_b.mean():.0%} to {b}")
-    bar = figure.colorbar(image, ax=panels, shrink=0.6, ticks=[0, 0.5, 1], label=f"attention from = to {a}")
+    bar = figure.colorbar(image, ax=panels, shrink=0.6, ticks=[0, 0.5, 1], label=f"attention to {a}")
     bar.ax.tick_params(labelsize=SMALL, length=2)
     return figure
 

@@ -1,7 +1,8 @@
 """Orders of a group's elements in which structure shows, and names for its blocks."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -47,7 +48,8 @@ def by_nested_cosets(group: VerifiedGroup, chain: Sequence[Mask]) -> Integers:
     return np.lexsort([place, *(place[group.table[:, members]].min(1) for members in reversed(chain))])
 
 
-class Cosets(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Cosets:
     """The cosets gH (left) or Hg (right) of a subgroup H."""
 
     group: VerifiedGroup
@@ -59,7 +61,7 @@ class Cosets(NamedTuple):
         """The largest ones on which all the functions [element, k] are nearly constant."""
         centred = unit(functions - functions.mean(0))
         moves: dict[Side, Integers] = {"left": group.table.T, "right": group.table}
-        found = [cls(group, stabilisers(group, centred, table).all(0), side) for side, table in moves.items()]
+        found = [cls(group, np.all(stabilisers(group, centred, table), axis=0), side) for side, table in moves.items()]
         return max(found, key=lambda cosets: cosets.size)
 
     @property

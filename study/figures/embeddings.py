@@ -8,16 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from algebra.verified import Block, InputError, VerifiedGroup
+from algebra.verified import Block, VerifiedGroup
 from instruments.core.readings import Row, column
 from instruments.core.spectra import Floats, ranks
 from instruments.core.subject import Subject
 from instruments.occupancy import block_shares, occupied_blocks, occupied_set
 from study.figures.elements import Cosets, block_name, chosen_blocks, natural_order
-from study.figures.sources import network_of, seed_title
+from study.figures.sources import Lacking, network_of, seed_title
 from study.figures.style import (
     BLUE,
-    GREY,
     LETTERS_PER_INCH,
     ORANGE,
     PALE,
@@ -89,18 +88,20 @@ def embedding(source: Any, group: Any = None, *, blocks: Sequence[int | str | Bl
     task, title = network_of(source, group)
     group, subject = task.group, Subject(task.model, task.group)
     if "embedding" not in subject.offers:
-        raise InputError("this figure needs an embedding, and the model exposes none")
+        raise Lacking("this figure needs an embedding, and the model exposes none")
     shown = chosen_blocks(group, sorted(occupied_blocks.on(subject)[:MOST_PLANES]) if blocks is None else blocks)
     vectors = np.hsplit(subject.centred_embedding, subject.passes.embedding_sides)[0]
     columns = 2 if len(shown) == 4 else min(3, len(shown))
     figure = new_figure(0.5 + 2.15 * columns, 0.3 + 2.45 * -(-len(shown) // columns), title)
     for axes, block in zip(new_axes(figure, len(shown), columns, xticks=[], yticks=[]), shown, strict=True):
-        _draw_plane(axes, group, block, vectors)
-        axes.set_title(f"{block_name(group, block)}: {block_shares.on(subject)[0, block.index]:.0%}")
+        cosets = _draw_plane(axes, group, block, vectors)
+        colours = f"colours: {cosets.describe()}" if cosets.size > 1 else "colours: elements in order"
+        axes.set_title(f"{block_name(group, block)}: {block_shares.on(subject)[0, block.index]:.0%}\n{colours}")
     return figure
 
 
-def _draw_plane(axes: Axes, group: VerifiedGroup, block: Block, vectors: Floats) -> None:
+def _draw_plane(axes: Axes, group: VerifiedGroup, block: Block, vectors: Floats) -> Cosets:
+    """Returns the cosets that colour the points."""
     part = block.basis @ (block.basis.T @ vectors)
     directions = np.linalg.svd(part, full_matrices=False).Vh[: min(2, block.rank)].T
     points = vectors @ directions
@@ -114,13 +115,13 @@ def _draw_plane(axes: Axes, group: VerifiedGroup, block: Block, vectors: Floats)
         colours, palette = place / group.order, "viridis"
     else:
         colours, palette = (cosets.number_of + 0.5) / max(10, cosets.count), "tab10" if cosets.count <= 10 else "turbo"
-    axes.scatter(*points.T, s=13, c=colours, cmap=palette, vmin=0, vmax=1, alpha=0.85, linewidths=0)
+    axes.scatter(points[:, 0], points[:, 1], s=13, c=colours, cmap=palette, vmin=0, vmax=1, alpha=0.85, linewidths=0)
     is_circle = block.degree == 1 and block.rank == 2
     if block.rank > 1 and cosets.count <= (MOST_NAMED_POINTS if is_circle else MOST_NAMED_COSETS):
         _name_cosets(axes, cosets, points)
     axes.set(xlim=(-1.35, 1.35), ylim=(-1.35, 1.35), aspect="equal")
-    axes.set_xlabel(cosets.describe() if cosets.size > 1 else "", color=GREY)
     axes.spines[:].set(visible=True, color=PALE)
+    return cosets
 
 
 def _name_cosets(axes: Axes, cosets: Cosets, points: Floats) -> None:

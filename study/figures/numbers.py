@@ -1,5 +1,6 @@
 """Numbers as figures and reports print them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -17,3 +18,9 @@ def number(value: Any) -> str:
 def interval(value: Any, low: Any, high: Any) -> str:
     """A value, with the ends of its interval in brackets if it has one."""
     return number(value) + ("" if pd.isna(low) or low == high else f" [{number(low)}, {number(high)}]")
+
+
+def span(values: Sequence[float]) -> str:
+    """From the least to the greatest, such as `3 to 12`."""
+    least, greatest = number(min(values)), number(max(values))
+    return least if least == greatest else f"{least} to {greatest}"

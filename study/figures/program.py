@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
 from algebra.verified import InputError, VerifiedGroup
-from instruments.core.spectra import Floats, Integers, Mask
-from instruments.explain import Explanation, Term
+from instruments.core.readings import Row
+from instruments.core.spectra import Floats, Integers
+from instruments.explain import Explanation, Stage, Term
 from instruments.explain.phrases import count, letters, listed
 from instruments.explain.program import Scorer
 from study.figures.elements import block_name, by_nested_cosets, natural_order
@@ -21,20 +22,31 @@ MOST_WAVES = 8  # rows for the blocks of a program that is no sieve
 NAMED_BLOCKS = 2  # a row with more blocks only counts them
 BAR_HEIGHT = 0.4  # of a row's height, on either side of its zero
 
+Pair = tuple[int | str, int | str]
 
-class _Row(NamedTuple):
-    """Some terms' vote on every candidate."""
+
+class Vote(NamedTuple):
+    """Some terms' scores for every candidate, less their mean, and each candidate's colour."""
 
     heading: str
     detail: str
-    terms: tuple[Term, ...]
-    before: Mask | None = None  # for a stage, the subgroups whose cosets it starts from and ends with
-    after: Mask | None = None
-    missing: bool = False
+    scores: Floats
+    colours: list[str]
+    cut: str = ""  # of a stage, such as "8 → 4"
+    missing: bool = False  # the network lacks that stage
+
+
+class Votes(NamedTuple):
+    """All that the picture shows."""
+
+    rows: list[Vote]
+    place: int  # of the product among the candidates
+    product: str
+    axis: str  # what the candidates are, in words
 
 
 @styled
-def sieve(source: Any, group: Any = None, *, pair: tuple[int | str, int | str] | None = None) -> Figure:
+def sieve(source: Any, group: Any = None, *, pair: Pair | None = None) -> Figure:
     """The program at work on one pair: each stage's vote on every candidate answer, and the sum of the votes.
 
     source: a Seed (whose weights are not needed), an Explanation, or a network or its logits.
@@ -51,35 +63,55 @@ def sieve(source: Any, group: Any = None, *, pair: tuple[int | str, int | str] |
 
 
 @styled
-def draw_sieve(found: Explanation, title: str, pair: tuple[int | str, int | str] | None = None) -> Figure:
-    group, stages = found.group, found.program.stages
-    is_sieve = len(stages) > 1 and group.frequencies is None
-    order = by_nested_cosets(group, [stage.after for stage in stages]) if is_sieve else natural_order(group)
-    a, b = _example_pair(group, order) if pair is None else _given_pair(group, pair)
-    product = int(group.table[a, b])
-    rows = _stage_rows(found) if is_sieve else _block_rows(found)
-    rows.append(_Row("Sum", count(len(found.program.terms), "term"), found.program.terms))
-
+def draw_sieve(found: Explanation, title: str, pair: Pair | None = None) -> Figure:
+    rows, place, product, axis = votes(found, pair)
     verdict = f"R² {found.r2:.2f}" + (", proved" if found.proved else "") + ("" if found.faithful else ", not faithful")
     figure = new_figure(TEXT_WIDTH, 1 + 0.42 * len(rows), f"{title}\nThe program's votes on one pair ({verdict})")
     (axes,) = new_axes(figure)
-    errors = group.table[group.inverse[product], order]  # (ab)⁻¹c for each candidate c, from left to right
     for line, row in enumerate(rows):
-        scores = Scorer.of(row.terms, group.order).scores(np.array([a * group.order + b]))[0][order]
-        _draw_row(axes, line, row, scores - scores.mean(), errors, order == product)
-
-    x, y, c = letters(group)
-    names = group.element_names
-    axes.set(xlim=(-0.6, group.order - 0.4), ylim=(len(rows) - 0.5, -0.5), yticks=[])
-    axes.set_xticks(np.flatnonzero(order == product), [f"{x}{y} = {names[product]}"])
-    arrangement = ", sorted by coset" if is_sieve else ""
-    axes.set_xlabel(f"the {group.order} candidates {c}{arrangement}, for {x} = {names[a]} and {y} = {names[b]}")
+        _draw_row(axes, line, row)
+    axes.set(xlim=(-0.6, found.group.order - 0.4), ylim=(len(rows) - 0.5, -0.5), yticks=[], xlabel=axis)
+    axes.set_xticks([place], [product])
     axes.spines[:].set_visible(False)
-    if is_sieve:
+    if rows[0].cut:
         keys = {"kept by this stage": BLUE, "ruled out by it": ORANGE, "ruled out earlier": PALE}
         handles = [Patch(color=colour, label=label) for label, colour in keys.items()]
         figure.legend(handles=handles, loc="outside lower center", ncols=3, handlelength=1)
     return figure
+
+
+def votes(found: Explanation, pair: Pair | None = None) -> Votes:
+    """The votes of each stage, or of each block where there is no sieve, and then of the whole program."""
+    group, stages = found.group, found.program.stages
+    is_sieve = len(stages) > 1 and group.frequencies is None
+    order = by_nested_cosets(group, [stage.after for stage in stages]) if is_sieve else natural_order(group)
+    a, b = _example_pair(group, order) if pair is None else _given_pair(group, pair)
+    product = group.table[a, b]
+    errors = group.table[group.inverse[product], order]  # (ab)⁻¹c for each candidate c, from left to right
+    only_product = np.where(order == product, BLUE, GREY).tolist()
+
+    def vote(heading: str, terms: tuple[Term, ...]) -> Vote:
+        scores = Scorer.of(terms, group.order).scores(np.array([a * group.order + b]))[0][order]
+        return Vote(heading, count(len(terms), "term"), scores - scores.mean(), only_product)
+
+    def stage_vote(stage: Stage, cells: Row) -> Vote:
+        plain = vote(f"Stage {cells['stage']}", stage.terms)
+        return plain._replace(
+            detail=f"{_blocks_in_words(group, stage.blocks)}, {plain.detail}",
+            colours=np.where(stage.after[errors], BLUE, np.where(stage.before[errors], ORANGE, PALE)).tolist(),
+            cut=f"{stage.before.sum()} → {stage.candidates}",
+            missing=not cells["present"],
+        )
+
+    if is_sieve:
+        rows = [stage_vote(stage, cells) for stage, cells in zip(stages, found.readings.stages, strict=True)]
+    else:
+        rows = [vote(name[0].upper() + name[1:], terms) for name, terms in _terms_by_block(found).items() if terms]
+    (x, y, c), names = letters(group), group.element_names
+    arrangement = ", sorted by coset" if is_sieve else ""
+    axis = f"the {group.order} candidates {c}{arrangement}, for {x} = {names[a]} and {y} = {names[b]}"
+    place = int(np.argmax(order == product))
+    return Votes([*rows, vote("Sum", found.program.terms)], place, f"{x}{y} = {names[product]}", axis)
 
 
 def _example_pair(group: VerifiedGroup, order: Integers) -> tuple[int, int]:
@@ -88,7 +120,7 @@ def _example_pair(group: VerifiedGroup, order: Integers) -> tuple[int, int]:
     return a, int(group.table[group.inverse[a], product])
 
 
-def _given_pair(group: VerifiedGroup, pair: tuple[int | str, int | str]) -> tuple[int, int]:
+def _given_pair(group: VerifiedGroup, pair: Pair) -> tuple[int, int]:
     known = {key: number for number, name in enumerate(group.element_names) for key in (number, name)}
     if not isinstance(pair, tuple | list) or len(pair) != 2 or any(x not in known for x in pair):
         example = group.element_names[-1]
@@ -104,15 +136,7 @@ def _blocks_in_words(group: VerifiedGroup, blocks: tuple[int, ...]) -> str:
     return block_name(group, group.blocks[blocks[0]]) if blocks else "no irrep"
 
 
-def _stage_rows(found: Explanation) -> list[_Row]:
-    rows = []
-    for number, (stage, cells) in enumerate(zip(found.program.stages, found.readings.stages, strict=True), start=1):
-        detail = f"{_blocks_in_words(found.group, stage.blocks)}, {count(len(stage.terms), 'term')}"
-        rows.append(_Row(f"Stage {number}", detail, stage.terms, stage.before, stage.after, not cells["present"]))
-    return rows
-
-
-def _block_rows(found: Explanation) -> list[_Row]:
+def _terms_by_block(found: Explanation) -> dict[str, tuple[Term, ...]]:
     group, terms = found.group, found.program.terms
     blocks = [block for stage in found.program.stages for block in stage.blocks]
     shown = blocks if len(blocks) <= MOST_WAVES else blocks[: MOST_WAVES - 1]
@@ -120,22 +144,18 @@ def _block_rows(found: Explanation) -> list[_Row]:
         shown = sorted(shown, key=group.frequencies.__getitem__)
     parts = {block_name(group, group.blocks[j]): tuple(x for x in terms if x.main_block == j) for j in shown}
     rest = "side terms" if len(shown) == len(blocks) else f"{len(blocks) - len(shown)} more"
-    parts[rest] = tuple(x for x in terms if x.main_block not in shown)
-    return [_Row(name[0].upper() + name[1:], count(len(own), "term"), own) for name, own in parts.items() if own]
+    return parts | {rest: tuple(x for x in terms if x.main_block not in shown)}
 
 
-def _draw_row(axes: Axes, line: int, row: _Row, scores: Floats, errors: Integers, is_product: Mask) -> None:
-    if row.before is None or row.after is None:
-        colours = np.where(is_product, BLUE, GREY)
-    else:
-        left, kept = row.before[errors], row.after[errors]
-        colours = np.where(kept, BLUE, np.where(left, ORANGE, PALE))
-        axes.add_patch(Rectangle((left.argmax() - 0.5, line - 0.5), left.sum(), 1, color="#edf4fa", linewidth=0))
-        cut = f"{left.sum()} → {kept.sum()}" + "\nmissing" * row.missing
+def _draw_row(axes: Axes, line: int, row: Vote) -> None:
+    if row.cut:
+        left = np.array(row.colours) != PALE
+        axes.add_artist(Rectangle((left.argmax() - 0.5, line - 0.5), left.sum(), 1, color="#edf4fa", linewidth=0))
+        cut = row.cut + "\nmissing" * row.missing
         _margin_text(axes, 1.012, line, cut, va="center", color=ORANGE if row.missing else INK)
-    tops = line - BAR_HEIGHT * scores / (np.abs(scores).max() or 1)
+    tops = line - BAR_HEIGHT * row.scores / (np.abs(row.scores).max() or 1)
     bars = [[(x - 0.42, line), (x - 0.42, y), (x + 0.42, y), (x + 0.42, line)] for x, y in enumerate(tops)]
-    axes.add_collection(PolyCollection(bars, facecolors=colours.tolist(), linewidths=0, snap=False))
+    axes.add_collection(PolyCollection(bars, facecolors=row.colours, linewidths=0, snap=False, zorder=2))
     axes.axhline(line, color=GREY, linewidth=0.3)
     _margin_text(axes, -0.012, line, row.heading, ha="right", va="bottom", weight="bold")
     _margin_text(axes, -0.012, line + 0.06, row.detail, ha="right", va="top", size=SMALL)

@@ -1,16 +1,18 @@
 """From what a notebook has at hand to what a figure needs."""
 
-import os
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from algebra import load_group
 from algebra.verified import InputError
 from instruments.explain import Explanation, explain
 from study.figures.style import group_name
-from study.seed import Seed
+from study.seed import Seed, Seeds
 
 if TYPE_CHECKING:
     from instruments.diagnosis import Task
+
+
+class Lacking(InputError):
+    """The model does not expose what a figure shows."""
 
 
 class Named(NamedTuple):
@@ -25,27 +27,24 @@ def seed_title(seed: Seed) -> str:
 
 
 def network_of(source: Any, group: Any) -> Named:
-    """From a Seed, a Task, the path of a seed or of weights, or a model with its group if that is known."""
-    from instruments.diagnosis import Task, read_task
+    """From whatever `inspect` takes or returns, or what `train` returns, with the group if that is known."""
+    from instruments.diagnosis import Task
     from model.training.loop import Outcome
     from study.api import Study
+    from study.inspection.results import Inspection
     from study.inspection.sources import open_source
 
-    if isinstance(source, Study | list):
+    if isinstance(source, Named):
+        return source
+    if isinstance(source, Study | Seeds):
         raise InputError("this figure is of one network: choose a seed, such as study.seeds[0]")
     if isinstance(source, Explanation):
         raise InputError("this figure needs the weights, and an Explanation has none: give the seed or the network")
-    if isinstance(source, Outcome):
-        source = source.network
-    if isinstance(source, Seed):
-        return Named(read_task(source.network, source.group, unfinished=True), seed_title(source))
-    if isinstance(source, str | os.PathLike):
-        task = open_source(source, group, unfinished=True).task
-    elif isinstance(source, Task):
-        task = source
+    if isinstance(source, Task | Inspection):
+        task = source if isinstance(source, Task) else source.source.task
     else:
-        task = read_task(source, load_group(group) if isinstance(group, str) else group, unfinished=True)
-    return Named(task, group_name(task.group))
+        task = open_source(source.network if isinstance(source, Outcome) else source, group, unfinished=True).task
+    return Named(task, seed_title(source) if isinstance(source, Seed) else group_name(task.group))
 
 
 def explanation_of(source: Any, group: Any) -> tuple[Explanation, str]:

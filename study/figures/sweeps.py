@@ -38,6 +38,8 @@ if TYPE_CHECKING:
 
 GROUP = "group"  # may stand wherever a swept setting may
 PHASES = {"grokked": "#8ccbf0", "memorised only": "#f5c768", "did not fit": PALE}
+_DOT: Any = {"marker": ".", "alpha": 0.4, "markeredgewidth": 0}
+_CROSS: Any = {"marker": "x", "markersize": 4}
 LOG_RATIO = 20  # a setting whose values span this ratio gets a logarithmic axis
 
 
@@ -75,7 +77,7 @@ def _described(tables: Tables, measure: str) -> pd.Series:
     return measures.loc[measure]
 
 
-def _shown(value: Any) -> str:
+def shown_value(value: Any) -> str:
     return value if isinstance(value, str) else f"{value:g}"
 
 
@@ -84,7 +86,9 @@ def _lines(places: pd.DataFrame, without: list[str]) -> dict[str, pd.DataFrame]:
     if not (others := [name for name in places if name not in without]):
         return {"": places}
     return {
-        ", ".join(x if name == GROUP else f"{name}={_shown(x)}" for name, x in zip(others, values, strict=True)): cells
+        ", ".join(
+            x if name == GROUP else f"{name}={shown_value(x)}" for name, x in zip(others, values, strict=True)
+        ): cells
         for values, cells in places.groupby(others, sort=False)
     }
 
@@ -136,8 +140,8 @@ def draw_phases(tables: Tables, x: str | None = None, y: str | None = None, meas
     spots = {}
     for axes, (title, cells) in zip(panels, facets.items(), strict=True):
         axes.set(title=title, xlabel=x, ylabel=y or "", xlim=(-0.5, len(across) - 0.5), ylim=(-0.5, len(down) - 0.5))
-        axes.set_xticks(range(len(across)), map(_shown, across))
-        axes.set_yticks(range(len(down)), map(_shown, down))
+        axes.set_xticks(range(len(across)), map(shown_value, across))
+        axes.set_yticks(range(len(down)), map(shown_value, down))
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
         for cell, row in cells.iterrows():
@@ -229,11 +233,11 @@ def draw_against(tables: Tables, measure: str, setting: str | None = None) -> Fi
     if not pd.isna(described["null"]):
         keys.append(key("null", GREY, linestyle="--", marker="_" * (not is_numeric)))
     if len(_set_apart(tables, measure)):
-        keys.append(key("did not grok", GREY, marker="x", markersize=4, linestyle=""))
+        keys.append(key("did not grok", GREY, linestyle="", **_CROSS))
     if keys:
         fitting = LETTERS_PER_INCH * figure.get_figwidth() // (6 + max(len(str(x.get_label())) for x in keys))
         figure.legend(handles=keys, loc="outside upper center", ncols=int(np.clip(fitting, 1, 3)), handlelength=1.6)
-    axes.set_xticks(ticks, map(_shown, values), rotation=90 if len(values) > (12 if is_numeric else 5) else 0)
+    axes.set_xticks(ticks, map(shown_value, values), rotation=90 if len(values) > (12 if is_numeric else 5) else 0)
     axes.set(xlabel=setting, ylabel=described["label"], xlim=(ticks[0] - 0.4 * gap, ticks[-1] + 0.4 * gap))
     axes.yaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), minor_locator=NullLocator())
     return figure
@@ -256,7 +260,7 @@ def _draw_line(
     """The cells whose places along the axis are in `x`."""
     summary = _summary(tables, measure).reindex(x.index)
     dots, crosses = _readings(tables["measurements"], measure), _set_apart(tables, measure)
-    for readings, style in ((dots, {"marker": ".", "alpha": 0.4, "mew": 0}), (crosses, {"marker": "x", "ms": 4})):
+    for readings, style in ((dots, _DOT), (crosses, _CROSS)):
         own = readings[readings["cell"].isin(x.index)]
         axes.plot(x[own["cell"]], own["value"], linestyle="", color=colour, **style)
     axes.vlines(x, summary["low"], summary["high"], colour, linewidth=1)

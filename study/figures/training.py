@@ -7,7 +7,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from algebra.verified import InputError
 from instruments.battery import find_measure
@@ -19,6 +19,7 @@ from study.seed import Seed
 
 _SNAPSHOT_LOSSES = {"restricted_loss": GREEN, "excluded_loss": ORANGE}
 _AT_SNAPSHOTS: Any = {"marker": "o", "markersize": 2.5, "linewidth": 1}
+FEW_DECADES = 300  # a run that spans a smaller ratio of epochs gets ticks between the powers of ten
 LEAST_LOSS = 1e-9  # a loss can be rounded to zero, which a logarithmic axis cannot show
 
 
@@ -90,6 +91,8 @@ def draw_progress(
         axes.set_xscale("log" if log else "linear")
         axes.set_xlim(0.9 * min([epochs[0], *history]), 1.05 * max(epochs[-1], 1))
         axes.xaxis.set(major_formatter=FuncFormatter(lambda x, _: short_number(x)), minor_locator=NullLocator())
+        if log and epochs[-1] < FEW_DECADES * epochs[0]:
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.tick_params(labelbottom=axes is panels[-1])
         if run.grok_epoch:
             axes.axvline(run.grok_epoch, color=INK, linestyle=":", linewidth=0.8, label="grokked" * (axes is accuracy))

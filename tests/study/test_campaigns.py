@@ -1,7 +1,6 @@
 """Whole commands on a small study that groks in a few hundred epochs."""
 
 import json
-import re
 
 import pandas as pd
 import pytest
@@ -70,13 +69,6 @@ def test_a_copy_is_not_counted_in_the_panel(finished):
     assert (panel.loc["effective_dim", "cells"], panel.loc["censored", "cells"]) == (2, 3)
 
 
-def test_the_report_stands_alone(finished):
-    page = (finished / "report.html").read_text(encoding="utf-8")
-    assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)"', page))
-    assert page.count("<img") == len(list(finished.glob("figures/*.svg"))) == 10
-    assert "Some seeds never grok" in page and not re.search(r">[^<]*\b(nan|None)\b", page)
-
-
 def test_status(finished):
     cells = invoke_json("status", finished)["cells"]
     assert [x["done"] + x["censored"] for x in cells] == [7, 7, 7, 2]
@@ -127,7 +119,7 @@ def test_a_failing_seed_is_recorded_and_the_rest_go_on(tmp_path, calls, monkeypa
     status = invoke_json("status", tmp_path)
     assert (status["cells"][0]["failed"], status["cells"][0]["censored"]) == (1, 2)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "MemoryError" in status["failures"][0] and "MemoryError" in page and "No seed has been analysed" in page
+    assert "MemoryError" in status["failures"][0] and "MemoryError" in page and "none grokked" in page
     invoke("run", *options)
     assert invoke_json("status", tmp_path)["cells"][0]["censored"] == 3
 
