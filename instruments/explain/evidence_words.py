@@ -28,6 +28,8 @@ def evidence_sentences(found: "Explanation") -> list[str]:
         said.append(f"Of the network's {errors}, it gives {percent(values['program_error_agreement'])}.")
     if not values["stages_held_out"] and values["program_network_errors"] > FEW_ERRORS * found.group.order**2:
         said.append("No training pairs were given, so what the network has only memorised counts towards its stages.")
+    if found.missing:  # the rest would only show again that the program is incomplete
+        return said
     if "interventions_predicted" in values:
         said.append(
             "When one irrep of the embedding is shuffled among the elements, the program predicts "
@@ -92,7 +94,7 @@ def training_sentences(found: "Explanation") -> list[str]:
         f"{numbered('stage', [cells['stage'] for cells in stages])} {when}"
         for when, stages in groupby(timed, key=_when)
     ]
-    return [f"The network learnt {'; '.join(parts)}."] if parts else []
+    return [f"When the network learnt each: {'; '.join(parts)}."] if parts else []
 
 
 def _when(cells: Row) -> str:

@@ -13,10 +13,11 @@ from instruments.core.subject import Subject
 from instruments.explain.characters import error_profile, fitted_characters
 from instruments.explain.extraction import NO_LATE_STAGE, extracted
 from instruments.explain.program import Scorer, Stage, credit
-from instruments.explain.stages import sample_of_pairs, stage_accuracy
-from instruments.explain.training import LEARNT, stage_progress
+from instruments.explain.stages import Cut, sample_of_pairs, stage_accuracy
+from instruments.explain.training import stage_progress
 
-# A program is faithful if the network has all its stages, and it reaches both of these.
+# A program is faithful if the network has all its stages, and it reaches all of these.
+FINISHED = 0.98  # the network's accuracy on each cut: a little below what counts as grokking
 FAITHFUL_R2 = 0.7
 FAITHFUL_AGREEMENT = 0.98
 
@@ -65,7 +66,8 @@ class _Comparison(NamedTuple):
     Measure(
         "program_faithful",
         "Faithful",
-        f"1 if the network has every stage, R² is {FAITHFUL_R2} or more and agreement is {FAITHFUL_AGREEMENT} or more.",
+        f"1 if every stage is present, the network makes each cut on {FINISHED:.0%} of the scored pairs, R² is "
+        f"{FAITHFUL_R2} or more, and agreement is {FAITHFUL_AGREEMENT} or more.",
     ),
     Measure(
         "program_terms",
@@ -108,7 +110,7 @@ class _Comparison(NamedTuple):
             "multiplications": "Its main terms.",
             "energy": "The share of the logits' energy in its blocks' cores.",
             "program_accuracy": "The share of all pairs on which its terms make the cut.",
-            "present": f"Whether its terms and the network each make the cut on {LEARNT:.0%} of the pairs.",
+            "present": "Whether the network has learnt the cut, and the terms make it as well.",
             "character_share": "The share of its cores that is a function of (ab)⁻¹c.",
             "survivor_share": "The same among the candidates that the earlier stages leave.",
         }
@@ -126,6 +128,7 @@ def sieve(subject: Subject) -> Readings:
     characters = fitted_characters(group, error_profile.on(subject), found.blocks)
     degrees = [group.blocks[term.main_block].degree for term in found.terms if term.main_block is not None]
     wrong, present = spectrum.answers != subject.products, [cells["present"] for cells in table]
+    finished = all(present) and all(cells["network_accuracy"] >= FINISHED for cells in progress)
 
     readings = Readings(stages=table, program=found.to_record()).record(
         "program_",
@@ -135,7 +138,7 @@ def sieve(subject: Subject) -> Readings:
         network_errors=wrong.sum(),
         accuracy=right.mean(),
         proved=(right == 1).all(),
-        faithful=all(present) and r2 >= FAITHFUL_R2 and agrees.mean() >= FAITHFUL_AGREEMENT,
+        faithful=finished and r2 >= FAITHFUL_R2 and agrees.mean() >= FAITHFUL_AGREEMENT,
         terms=len(found.terms),
         side_terms=len(found.terms) - len(degrees),
         stages=sum(present),
@@ -177,7 +180,7 @@ def _stage_row(subject: Subject, stage: Stage, number: int, learnt: bool) -> Row
         terms=len(stage.terms),
         multiplications=len(stage.main_terms),
         program_accuracy=accuracy,
-        present=learnt and accuracy >= LEARNT,
+        present=learnt and Cut(group, stage.before, stage.after).is_learnt(accuracy),
     )
     if not stage.blocks:
         return cells

@@ -58,7 +58,7 @@ def read_neurons(subject: Subject) -> Neurons:
     writes = _writes(subject)
     from_bends = ((along_terms[1] - slopes * along_terms[0]) * (main.votes.T @ writes)).sum(1)
     place_of_term = np.repeat(np.arange(len(program.stages)), [len(stage.main_terms) for stage in program.stages])
-    formed = np.array([np.bincount(place_of_term, x, len(program.stages)) for x in (in_logits, from_bends)])
+    formed = np.array([np.bincount(place_of_term, x, len(program.stages)) for x in (in_logits, from_bends)], float)
 
     energy = variances[1] * (writes**2).sum(0)
     reads = operand_means(subject)

@@ -7,7 +7,6 @@ Each function stays within its blocks, so the terms cannot learn single pairs.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from instruments.core.spectra import Floats, Integers
 from instruments.explain.logits import Spectrum
@@ -88,6 +87,8 @@ def _moved(start: Floats, factors: Floats) -> tuple[float, Floats]:
 
 def _shortfall(spectrum: Spectrum, factors: Floats, contests: _Contests) -> tuple[float, Floats]:
     """The squared shortfalls of the lead, in median leads and weighted by confidence, and their gradient."""
+    from scipy.sparse import csr_array
+
     n, (pairs, rivals) = spectrum.group.order, contests
     (a, b), answers, confidence = np.divmod(pairs, n), spectrum.answers[pairs], spectrum.confidence[pairs]
     left, right, votes = spectrum.basis @ factors

@@ -13,8 +13,7 @@ from instruments.explain.logits import scored_logits
 from instruments.explain.program import Program, Scorer, Stage
 from instruments.explain.stages import Cut
 
-SKILLED = 0.9  # of the way from chance to perfection: a network that makes a cut this well has its terms
-SAME_MISTAKES = 0.8  # so does one whose wrong choices the main terms make too, this often
+SAME_MISTAKES = 0.8  # a stage that is not learnt keeps its terms if they make this share of its wrong choices
 
 
 def pruned(subject: Subject, program: Program) -> Program:
@@ -23,8 +22,8 @@ def pruned(subject: Subject, program: Program) -> Program:
 
     def is_real(stage: Stage) -> bool:
         cut = Cut(subject.group, stage.before, stage.after)
-        made, chance = cut.made_by_logits(logits, pairs), 1 / cut.choices
-        if made.mean() >= chance + SKILLED * (1 - chance):
+        made = cut.made_by_logits(logits, pairs)
+        if cut.is_learnt(made.mean()):
             return True
         wrong = made < 1
         scores = Scorer.of(stage.main_terms, subject.group.order).scores(pairs[wrong])

@@ -9,6 +9,9 @@ from instruments.core.spectra import Floats, Integers, Mask
 from instruments.explain.program import Program, Scorer, Stage, Term, chunks, credit
 
 SAMPLED_PAIRS = 2**14  # every pair up to order 128
+# The share of the way from chance to perfection at which a stage counts as learnt: 95% for a choice of two. While a
+# network memorises, its early stages hover a little below 100%, and a stricter line would date them far too late.
+LEARNT = 0.9
 
 
 class Cut:
@@ -23,6 +26,10 @@ class Cut:
     @property
     def choices(self) -> int:
         return len(self._steps)
+
+    def is_learnt(self, accuracy: float) -> bool:
+        """Whether an accuracy on this cut is most of the way from chance to perfection."""
+        return bool(accuracy >= LEARNT + (1 - LEARNT) / self.choices)
 
     def survivors(self, coset_scores: Floats, pairs: Integers) -> Floats:
         """From scores [pair, coset] to [pair, choice]: those of the cosets that are left, the right one first."""

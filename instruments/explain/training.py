@@ -9,16 +9,14 @@ from instruments.core.readings import Readings, Row, row
 from instruments.core.subject import Subject
 from instruments.explain.extraction import extracted
 from instruments.explain.logits import scored_logits
-from instruments.explain.stages import Cut
-
-LEARNT = 0.98  # a little below what counts as grokking, so that a grokked network has learnt every stage
+from instruments.explain.stages import LEARNT, Cut
 
 
 @instrument(
     Measure(
         "stages_learnt",
         "Stages learnt",
-        f"How many cuts of the seed's final program the network makes on {LEARNT:.0%} of the scored pairs.",
+        "How many stages of the seed's final program the network has learnt, by the `learnt` column.",
     ),
     Measure("stages_held_out", "Stages tested on held-out pairs", "1 if the scored pairs were not trained on."),
     moments=("analysed", "snapshots"),
@@ -27,7 +25,7 @@ LEARNT = 0.98  # a little below what counts as grokking, so that a grokked netwo
             "network_accuracy": "The share of the scored pairs on which the network's best answer, among the "
             "candidates that the earlier stages should leave, is one that this stage should keep.",
             "chance": "What guessing would score.",
-            "learnt": f"Whether the network's accuracy is {LEARNT:.0%} or more.",
+            "learnt": f"Whether the network's accuracy is {LEARNT:.0%} of the way from chance to perfection.",
         }
     },
 )
@@ -39,7 +37,9 @@ def stage_progress(subject: Subject) -> Readings:
     for number, stage in enumerate(stages, start=1):
         cut = Cut(subject.group, stage.before, stage.after)
         accuracy = cut.made_by_logits(logits, pairs).mean()
-        table.append(row(stage=number, network_accuracy=accuracy, chance=1 / cut.choices, learnt=accuracy >= LEARNT))
+        table.append(
+            row(stage=number, network_accuracy=accuracy, chance=1 / cut.choices, learnt=cut.is_learnt(accuracy))
+        )
     learnt = sum(cells["learnt"] for cells in table)
     return Readings(stages=table).record(stages_learnt=learnt, stages_held_out=subject.split is not None)
 

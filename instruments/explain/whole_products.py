@@ -24,7 +24,7 @@ def whole_product(core: Floats, block: Block, error: float) -> Factors | None:
 
 def _terms(block: Block, scale: complex) -> Factors:
     """The real part of scale · Σ ρ(a)[i, k] ρ(b)[k, j] conj(ρ(c)[i, j]), in the block's coordinates."""
-    matrices = block.real_matrices if block.indicator == 1 else block.irrep.matrices
+    matrices: np.ndarray = block.real_matrices if block.indicator == 1 else block.irrep.matrices
     i, k, j = np.indices(3 * (block.degree,)).reshape(3, -1)
     x, y, z = matrices[:, i, k], matrices[:, k, j], scale * matrices[:, i, j].conj()
     if block.indicator == 1:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from algebra.verified import VerifiedGroup
 from instruments.core.readings import Row
 from instruments.explain.evidence_words import circuit_sentences, evidence_sentences, training_sentences
+from instruments.explain.fidelity import FINISHED
 from instruments.explain.functions import frequency, kind_of
 from instruments.explain.phrases import Letters, count, letters, listed, numbered, percent
 from instruments.explain.program import Stage, Term
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 WIDTH = 100
 WHOLE = 0.9  # a stage whose character share is this high gives its whole share of the answer
+BEGUN = 0.2  # of the way from chance to perfection
 MOSTLY = 0.5  # of the neurons' energy
 LISTED_BLOCKS = 4
 LISTED_FREQUENCIES = 12
@@ -64,6 +66,11 @@ def summary(found: "Explanation") -> str:
 
 
 def _what_is_lacking(found: "Explanation") -> str:
+    pairs = _scored(bool(found.readings.values["stages_held_out"]))
+    weakest = min(found.all_stages, key=lambda cells: cells["network_accuracy"])
+    if not found.missing and weakest["network_accuracy"] < FINISHED:
+        made = f"{percent(weakest['network_accuracy'])} of the {pairs}"
+        return f"stage {weakest['stage']} is unfinished, and the network makes its cut on only {made}"
     if not found.missing:
         agreement = percent(found.agreement)
         return f"the best one found has R² {found.r2:.2f}, and gives the network's answer on {agreement} of the pairs"
@@ -76,7 +83,6 @@ def _what_is_lacking(found: "Explanation") -> str:
         return f"the network makes every cut, but no short sum of terms was found for {lacks_words}"
     if has:
         return f"the network has {numbered('stage', has)}, and lacks {lacks_words}"
-    pairs = _scored(bool(found.readings.values["stages_held_out"]))
     made = f"{percent(first['network_accuracy'])} of the {pairs}, where chance is {percent(first['chance'])}"
     does = "is right" if first["candidates"] == 1 else f"makes the first cut, to {first['candidates']} candidates,"
     return f"the network has learnt no stage of a sieve, and {does} on {made}"
@@ -149,7 +155,7 @@ def _missing(stage: Stage, cells: Row, held_out: bool) -> str:
     text += f" (chance is {percent(cells['chance'])})"
     if stage.terms:
         return f"{text}, and these terms on {percent(cells['program_accuracy'])} of all."
-    if not stage.blocks:
+    if not stage.blocks or cells["network_accuracy"] < BEGUN + (1 - BEGUN) * cells["chance"]:
         return f"{text}, and no irrep serves it."
     irreps = count(len(stage.blocks), "irrep")
     if len(stage.blocks) <= LISTED_BLOCKS:

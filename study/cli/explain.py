@@ -2,12 +2,15 @@
 
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from cli_shared.commands import FOLDER, echo_json, json_option
 from study.cli.sources import source_options
+
+if TYPE_CHECKING:
+    from instruments.explain import Explanation
 
 
 @click.command()
@@ -19,15 +22,11 @@ def explain(out: Path | None, as_json: bool, **source: Any) -> None:
 
     SOURCE is a seed's folder, a file of weights, or a .npy file of logits, [a, b, c] or [pair, c].
     """
-    from instruments import explain as explaining
     from instruments.explain.export import require_free
-    from study.inspection.sources import open_source
 
     if out:
         require_free(out)
-    source["unfinished"] = True  # a network that has not learnt its task is told which stages it lacks
-    opened = open_source(**source)
-    found = explaining.explain(opened.task, snapshots=opened.seed and opened.seed.snapshots)
+    found = _explanation(source)
     saved = found.save(out) if out else None
     if as_json:
         echo_json(found.to_json())
@@ -36,3 +35,20 @@ def explain(out: Path | None, as_json: bool, **source: Any) -> None:
     if saved:
         advice = f"\nCheck it with: python -m verify check {shlex.quote(str(saved))}" if found.proved else ""
         click.echo(f"\nProgram: {saved}{advice}", err=as_json)
+
+
+def _explanation(source: dict[str, Any]) -> "Explanation":
+    from instruments import explain as explaining
+    from study.seed import stored_seed
+
+    seed = stored_seed(source["path"]) if source["path"].is_dir() else None
+    if seed and not any(seed.path.glob("*.safetensors")) and seed.readings.program:
+        note = "The seed's weights are not in its folder, so this is the program that was stored with its readings."
+        return explaining.Explanation(seed.group, seed.readings, seed.history, notes=[note])
+
+    from study.inspection.sources import open_source
+
+    source["unfinished"] = True  # a network that has not learnt its task is told which stages it lacks
+    opened = open_source(**source)
+    snapshots = opened.seed.snapshots if opened.seed and source["path"].is_dir() else None
+    return explaining.explain(opened.task, snapshots=snapshots)

@@ -5,6 +5,7 @@ import runpy
 import numpy as np
 import pytest
 
+from irrepscope import Study
 from tests.helpers import invoke, invoke_json, refusal
 from tests.sieves import logits_of, planted
 
@@ -55,3 +56,16 @@ def test_outside_models_are_proved_and_their_circuits_named(shared, name, orders
     found = invoke_json("study", "explain", *arguments)
     assert found["proved"] and found["measures"]["rho_set_ideal_accuracy"] == 1
     assert orders <= {x["orders"][0] for x in found["circuits"] if x["kind"] == "rho-set"}
+
+
+def test_a_stored_seed_is_explained_with_or_without_its_weights(study):
+    seed = next(seed for seed in Study(study).seeds if seed.grokked)
+    found = invoke_json("study", "explain", seed.path)
+    assert found["faithful"] and found["stages"][0]["learnt_by"] < seed.progress.epoch
+    for path in seed.path.rglob("*.safetensors"):
+        path.unlink()
+    stored = invoke_json("study", "explain", seed.path)
+    assert "weights are not in its folder" in stored["notes"][0]
+    assert [stored[key] for key in ("summary", "stages", "missing")] == [
+        found[key] for key in ("summary", "stages", "missing")
+    ]
