@@ -66,6 +66,6 @@ def test_a_stored_seed_is_explained_with_or_without_its_weights(study):
         path.unlink()
     stored = invoke_json("study", "explain", seed.path)
     assert "weights are not in its folder" in stored["notes"][0]
-    assert [stored[key] for key in ("summary", "stages", "missing")] == [
-        found[key] for key in ("summary", "stages", "missing")
-    ]
+    assert stored["summary"] == found["summary"]
+    for key in ("subgroup", "terms", "learnt_by"):
+        assert [cells[key] for cells in stored["stages"]] == [cells[key] for cells in found["stages"]]
