@@ -112,3 +112,27 @@ def test_check_finds_false_mathematics_under_a_true_hash(empty_cache):
     output = invoke("cache", "check", "--workers", 1, status=1).stdout
     assert "orthogonality" in output and "another group" in output
     assert not path.exists()
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "spoil", "fault"),
+    [
+        ("groups", "class_of", lambda x: x[::-1], "conjugacy classes are wrong"),
+        ("groups", "id", lambda x: np.array([6, 1, *x[2:]]), "another order"),
+        ("groups", "id", lambda x: np.array([8, 4, *x[2:]]), "relator"),
+        ("groups", "values", lambda x: np.vstack([x, x]), "each value only once"),
+        ("groups", "monomials", lambda x: x + 2, "outside its matrix"),
+        ("subgroups", "sizes", np.ones_like, "alone in its class"),
+    ],
+)
+def test_check_holds_each_stored_array_to_its_law(empty_cache, kind, name, spoil, fault):
+    assert len(load_group("8,3").subgroups) == 8
+    stored = cache.read_entry(path := _entry("8,3", kind))
+    cache.write_entry(path, stored | {name: spoil(stored[name])})
+    assert fault in invoke("cache", "check", "--workers", 1, status=1).stdout
+
+
+def test_check_removes_a_truncated_entry(empty_cache):
+    (path := _entry("8,3")).write_bytes(b"")
+    assert "truncated" in invoke("cache", "check", "--workers", 1, status=1).stdout
+    assert not path.exists()

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from algebra import load_group
+from algebra import group_from_table, load_group
 from algebra.errors import BrokenLaw
 from algebra.group import Group
 from algebra.irreps.monomial import Monomial
@@ -128,9 +128,29 @@ def test_subgroups():
             check_subgroups(replace(found, members=found.members[rows], sizes=found.sizes[rows]))
 
 
-def test_a_group_that_breaks_a_law_is_not_cached(empty_cache, monkeypatch):
-    bases = entries.block_bases
-    monkeypatch.setattr(entries, "block_bases", lambda irreps: bases(irreps)[::-1])
-    with pytest.raises(BrokenLaw):
+@pytest.mark.parametrize(
+    ("step", "spoil", "law"),
+    [
+        ("character_table", lambda table: replace(table, entries=table.entries[:, [0, 2, 1, 3, 4]]), "orthogonality"),
+        ("find_irreps", lambda irreps: (*irreps, irreps[0]), "one irrep for each character"),
+        ("block_bases", lambda basis: basis[::-1], "projector"),
+    ],
+)
+def test_a_group_that_breaks_a_law_is_not_cached(empty_cache, monkeypatch, step, spoil, law):
+    sound = getattr(entries, step)
+    monkeypatch.setattr(entries, step, lambda given: spoil(sound(given)))
+    with pytest.raises(BrokenLaw, match=law):
         load_group("S4")
     assert not empty_cache.exists()
+
+
+def test_a_table_that_is_no_groups_is_not_accepted(empty_cache):
+    with pytest.raises(BrokenLaw, match="not a group"):
+        group_from_table([[0, 1], [1, 1]])
+
+
+def test_subgroups_that_break_a_law_are_not_cached(empty_cache, monkeypatch):
+    sound = group("S4").subgroups
+    monkeypatch.setattr("algebra.verified.find_subgroups", lambda _: replace(sound, sizes=np.ones_like(sound.sizes)))
+    with pytest.raises(BrokenLaw, match="normal"):
+        _ = group("S4").relabelled(np.roll(range(24), 1)).subgroups

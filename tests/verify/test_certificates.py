@@ -13,6 +13,7 @@ from algebra.characters import character_table
 from algebra.comparison.isomorphism import find_isomorphism
 from algebra.comparison.pairs import Comparison
 from algebra.group import Group
+from algebra.presentations.enumeration import enumerate_group
 from algebra.smallgroups.catalogue import quick_table
 from algebra.subgroups import find_subgroups
 from tests.helpers import group, groups, invoke, refusal
@@ -133,6 +134,57 @@ def test_an_alteration_fails_and_names_its_claim(alter, claim):
     with pytest.raises(FalseClaim) as failure:
         check_certificate(certificate)
     assert failure.value.claim.startswith(claim)
+
+
+def _promote(weaker, stronger):
+    """Offer a true witness for a stronger claim than it shows."""
+    return lambda x: x["witnesses"].update({stronger: x["witnesses"][weaker]})
+
+
+def _outer(certificate):
+    """A table bijection of D8 with itself that keeps everything, but is not the identity's."""
+    rows = certificate["a"]["characters"]
+    classes = [0, 1, 3, 2, 4]
+    return {"classes": classes, "irreps": [rows.index([row[x] for x in classes]) for row in rows]}
+
+
+@pytest.mark.parametrize(
+    ("pair", "alter", "reason"),
+    [
+        (("D8", "Q8"), _promote("table", "indicators"), "does not keep the indicators"),
+        (("D8", "Q8"), _promote("table", "strict"), "since a weaker one does not"),
+        (("64,228", "64,229"), _promote("indicators", "strict_set"), "core-free permutation characters"),
+        (("D8", "Q8"), lambda x: x["witnesses"]["table"].update(more=1), "has classes and irreps"),
+        (("D8", "Q8"), lambda x: x.update(bijection=_outer(x)), "not the strongest witness"),
+        (("D8", "D8"), lambda x: x["witnesses"].update(strict_set=_outer(x)), "not induced by the isomorphism"),
+        (("D8", "D8"), lambda x: x["witnesses"]["isomorphism"].pop(), "one image for each generator"),
+        (("C4", "C2"), lambda x: x["witnesses"].update(isomorphism=["a", "1"]), "the orders differ"),
+        (("D8", "Q8"), lambda x: x["a"]["class_representatives"].pop(), "not one per class"),
+        (("D8", "Q8"), lambda x: _swap(x["a"]["class_representatives"], 0, 1), "first is not the identity"),
+        (("D8", "Q8"), lambda x: x["a"]["values"].append([[0, 7]]), "never used"),
+        (("D8", "Q8"), lambda x: x.pop("verdict"), "verdict: it is missing"),
+        (("D8", "Q8"), lambda x: x["a"].update(id=None, relators=["a^9999999"]), "could not be established"),
+    ],
+)
+def test_each_of_the_checkers_demands_can_fail(pair, alter, reason):
+    certificate = _certificate(*pair)
+    alter(certificate)
+    with pytest.raises(FalseClaim, match=reason):
+        check_certificate(certificate)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda table, images: (table[[0, 2, 1, *range(3, 8)]], images), "not a group"),
+        (lambda table, images: (table, images[::-1]), "does not hold"),
+    ],
+)
+def test_a_faulty_enumeration_is_caught(spoil, reason, monkeypatch):
+    certificate = _certificate("D8", "Q8")
+    monkeypatch.setattr("verify.checker.group.enumerate_group", lambda *given: spoil(*enumerate_group(*given)))
+    with pytest.raises(FalseClaim, match=reason):
+        check_certificate(certificate)
 
 
 @pytest.mark.parametrize(("pair", "missed"), [(("D8", "Q8"), "table"), (("27,3", "27,4"), "indicators")])

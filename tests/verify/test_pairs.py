@@ -5,16 +5,20 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.linalg import block_diag
 
 from algebra.comparison.invariants import Profile
 from algebra.comparison.isomorphism import GroupStructure, find_isomorphism
 from algebra.comparison.matching import find_match
 from algebra.comparison.pairs import Comparison
+from algebra.group import Group
 from benchmarks.agreement import screen_lists
-from tests.helpers import DATA, ROOT, group, invoke, invoke_json, refusal
+from tests.helpers import DATA, ROOT, group, groups, invoke, invoke_json, refusal
 from verify import search as searching
 from verify.certificate import certify, compare
-from verify.checker.refute import bijection_exists, group_structure
+from verify.checker.refute import Table, bijection_exists, group_structure
 
 
 def _groups(pair):
@@ -54,6 +58,15 @@ def test_brauer_pairs_and_near_misses(shared):
         assert Comparison(*sides).verdict == "different-tables", pair
 
 
+def test_the_search_finds_gaps_brauer_pairs_among_their_neighbours(shared, empty_cache):
+    expected = json.loads((shared / "oracle/brauer_pairs.json").read_text())["brauer_pairs"]
+    indices = sorted({pair[side][1] + step for pair in expected for side in "ab" for step in (0, 1)})
+    found = [x for x in searching._pairs(256, searching._compared((256, indices))) if x.brauer_pair]
+    assert sorted((*x.a, *x.b, x.published_screen, x.strict) for x in found) == [
+        (*x["a"], *x["b"], x["study_clean"], x["strict_multiset"]) for x in expected
+    ]
+
+
 def test_a_relabelled_copy_is_isomorphic():
     first = group("64,74")
     found = certify(first, first.relabelled(np.random.default_rng(0).permutation(64)))
@@ -64,6 +77,23 @@ def test_both_searches_tell_the_groups_of_order_16_apart():
     for first, second in combinations((group(f"16,{index}") for index in range(1, 15)), 2):
         assert find_isomorphism(first, second) is None
         assert not bijection_exists(group_structure(first), group_structure(second), 16)
+
+
+@given(groups(64), st.integers(0, 99))
+def test_the_checkers_search_finds_an_isomorphism_that_exists(found, seed):
+    shuffled = Group(found.relabelled_table(np.random.default_rng(seed).permutation(found.order)))
+    assert bijection_exists(group_structure(found), group_structure(shuffled), found.order)
+
+
+def test_the_checkers_search_backtracks():
+    """Refinement cannot tell a hexagon's corners from two triangles', so the first choice here is a wrong one."""
+
+    def cycles(*lengths):
+        edges = block_diag(*(np.roll(np.eye(n, dtype=int), 1, 0) + np.eye(n, dtype=int) for n in lengths))
+        return [Table(edges, np.zeros(12, dtype=int), []).signature]
+
+    assert bijection_exists(cycles(6, 3, 3), cycles(3, 3, 6), 12)
+    assert not bijection_exists(cycles(6, 3, 3), cycles(6, 6), 12)
 
 
 def test_colliding_colours_cannot_give_a_false_match(monkeypatch):
