@@ -70,6 +70,15 @@ def describe(group: VerifiedGroup) -> Record:
     }
 
 
+def describe_names(group: VerifiedGroup) -> Record:
+    """The catalogue's presentation, if the elements are named by words in its generators."""
+    if not group.catalogued or group.order == 1:
+        return {}
+    presentation, images = presented(group)
+    is_used = tuple(group.element_names[image] for image in images) == presentation.generators
+    return {"presentation": str(presentation)} if is_used else {}
+
+
 def describe_subgroups(group: VerifiedGroup, limit: int) -> Record:
     """Counts over all classes of subgroups, and a list of the `limit` largest."""
     subgroups = group.subgroups

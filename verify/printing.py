@@ -54,6 +54,8 @@ def echo_group(facts: Record) -> None:
     )
     if "character_table" in facts:
         _echo_characters(facts)
+    if "presentation" in facts:
+        click.echo("\n" + fill(f"Elements are named by words in the generators of {facts['presentation']}", _WIDTH))
     if "elements" in facts:
         click.echo()
         echo_table(["element", "name"], enumerate(facts["elements"]), wrap=False)

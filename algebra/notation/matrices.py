@@ -13,7 +13,7 @@ from algebra.constructions.concrete import Concrete
 from algebra.constructions.matrices import is_field, matrix_group
 from algebra.constructions.rings import MAX_ENTRY, Ring
 from algebra.errors import InputError, require
-from algebra.notation.names import read_linear_group, read_ring
+from algebra.notation.name_parts import read_linear_group, read_ring
 from algebra.notation.parsing import fold, parse
 from algebra.notation.presentations import MAX_GENERATORS
 

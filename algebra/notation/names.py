@@ -11,29 +11,33 @@ from typing import Any
 
 from algebra.comparison.isomorphism import GroupStructure
 from algebra.comparison.matching import find_match
-from algebra.constructions import extensions, families, matrices, products, rings
+from algebra.constructions import extensions, families, products
 from algebra.constructions.concrete import Concrete
 from algebra.errors import InputError, WorkLimit, excerpt, require
 from algebra.group import Group
 from algebra.notation import vocabulary
-from algebra.notation.parsing import Unreadable, parse, place
+from algebra.notation.name_parts import (
+    ADVICE,
+    Node,
+    arguments_of,
+    as_number,
+    as_ring,
+    is_number,
+    parse_name,
+    unit_group,
+)
+from algebra.notation.parsing import Unreadable, place
 from algebra.notation.text import Dialect
 from algebra.notation.vocabulary import Family, find_family
 from algebra.smallgroups.identify import identify
 
-MAX_NAME = 300  # characters
 _MOST_MIXED = 4  # factors with different signs between them and no brackets; every bracketing is tried
 _MAX_WORK = 2**24  # table entries of the candidates that are compared, about two seconds' worth
 _LEAST_WORK = 2**14  # what the smallest candidate counts as
 _MOST_LISTED = 60  # ids in one refusal
 
-ADVICE = (
-    "Write an id (64,74), a name (S5, C2 x Q8, SL(2,3)), a presentation (<a,b | a^4, b^2, (ab)^2>), "
-    "permutations ((1,2,3), (1,2)), matrices or a Cayley table"
-)
 _INSTEAD = "Give an id, a presentation or permutations"
 
-Node = Any  # a tree of names.lark
 Groups = Iterator[Concrete]
 
 
@@ -56,66 +60,11 @@ _OPERATORS: dict[str, Callable[[Concrete, Concrete], Iterable[Concrete]]] = {
 }
 
 
-def _is_number(node: Node) -> bool:
-    return node.data == "number" or (node.data == "power" and _is_number(node.children[0]))
-
-
-def _number(node: Node) -> int:
-    if node.data == "number":
-        value = int(node.children[0])
-    else:
-        base, exponent = map(_number, node.children)
-        value = base ** min(exponent, 64)
-    require(value < 10**9, "the group is too large: a number in its name has more than nine digits")
-    return value
-
-
-def _arguments(call: Node) -> list[Node]:
-    """The subscript and what the brackets hold, with GAP's lists opened out."""
-    _, subscript, brackets = call.children
-    nodes = [node for node in (subscript, *(brackets.children if brackets else ())) if node is not None]
-    nodes = [node for node in nodes if node.data != "filter"]
-    return nodes[0].children if len(nodes) == 1 and nodes[0].data == "list" else nodes
-
-
-def _ring_named(node: Node) -> tuple[Family, int] | None:
-    """CYCLIC and n for Z/n, or FIELD and q for GF(q). None if this is no ring."""
-    if node.data == "residues":
-        return vocabulary.CYCLIC, _number(node.children[0])
-    if node.data == "call" and len(arguments := _arguments(node)) == 1 and _is_number(arguments[0]):
-        family = find_family(node.children[0])
-        if family is vocabulary.CYCLIC and node.children[0][0] not in "cC":
-            return vocabulary.CYCLIC, _number(arguments[0])
-        if family is vocabulary.FIELD or node.children[0] in ("F", "f"):
-            return vocabulary.FIELD, _number(arguments[0])
-    return None
-
-
-def _ring(node: Node) -> rings.Ring:
-    """A number alone is a field's size."""
-    if node.data == "call" and not _arguments(node) and node.children[0] in ("Z", "ZZ", "QQ", "Integers", "Rationals"):
-        return rings.residues(0)
-    named = (vocabulary.FIELD, _number(node)) if _is_number(node) else _ring_named(node)
-    if named is None:
-        raise InputError("a ring is written as GF(q), as Z/n, or as the size of a field")
-    family, size = named
-    return rings.field(size) if family is vocabulary.FIELD else rings.residues(size)
-
-
-def _units(node: Node) -> Concrete:
-    if not (named := _ring_named(node)):
-        raise InputError("only a ring has a group of units, as in (Z/15Z)^* or GF(9)^*")
-    family, size = named
-    if family is vocabulary.FIELD and rings.prime_power(size)[1] > 1:
-        return matrices.matrix_group(field := rings.field(size), 1, [field.root])
-    return families.units(size)
-
-
 class _Reader:
     def __init__(self, text: str, dialect: Dialect) -> None:
         self._text, self._dialect = text, dialect
         self._work_left = _MAX_WORK
-        self._dihedral_numbers: set[int] = set()
+        self._dihedral_parities: set[int] = set()
         self.is_mixed = False  # were there different signs without brackets?
 
     def groups(self, node: Node) -> Groups:
@@ -123,22 +72,22 @@ class _Reader:
         if node.data == "chain":
             return self._chain(node.children[::2], [sign.lower() for sign in node.children[1::2]])
         if node.data == "power":
-            count = min(_number(node.children[1]), 64)  # enough to be too large, unless the group is trivial
+            count = min(as_number(node.children[1]), 64)  # enough to be too large, unless the group is trivial
             return (products.direct_product([group] * count) for group in self.groups(node.children[0]))
         if node.data == "call":
             return self._call(node)
         if node.data == "spelt_out":
             return iter([self._spelt_out(*node.children)])
         if node.data == "units":
-            return iter([_units(node.children[0])])
+            return iter([unit_group(node.children[0])])
         require(node.data in ("number", "residues"), f"{excerpt(self._text)} has a list where a group belongs")
-        return iter([families.cyclic(_number(node if node.data == "number" else node.children[0]))])
+        return iter([families.cyclic(as_number(node if node.data == "number" else node.children[0]))])
 
     def _chain(self, factors: Sequence[Node], signs: Sequence[str]) -> Groups:
         if not signs:
             return self.groups(factors[0])
         for left, sign, right in zip(factors, signs, factors[1:], strict=False):
-            numbers = _is_number(left) + _is_number(right)
+            numbers = is_number(left) + is_number(right)
             require(
                 not (numbers and sign in "+*") and not (numbers == 2 and sign in ".·"),
                 f"in {excerpt(self._text)}, {sign} between numbers is ambiguous. Write C2 for a cyclic group, "
@@ -183,51 +132,49 @@ class _Reader:
     def _spelt_out(self, name: Any, words: str, size: Node) -> Concrete:
         family, measure = self._family(name), "order" if words.lower().endswith("order") else "degree"
         if family is vocabulary.DIHEDRAL and measure == "degree":
-            return vocabulary.DIHEDRAL_BY_SIDES.forms["n"](_number(size))
+            return vocabulary.DIHEDRAL_BY_SIDES.forms["n"](as_number(size))
         require(family.measure == measure, f"{excerpt(name)} is not given by its {measure}. {ADVICE}")
-        return family.forms["n"](_number(size))
+        return family.forms["n"](as_number(size))
 
     def _call(self, node: Node) -> Groups:
         name, subscript, brackets = node.children
-        family, arguments = self._family(name), _arguments(node)
-        if family in (vocabulary.SYMMETRIC, vocabulary.ALTERNATING) and brackets and brackets.children:
-            points = brackets.children[-1]
-            if points.data in ("range", "list") and len(brackets.children) == 1 and not subscript:
-                listed = list(map(_number, points.children))
-                degree = listed[1] - listed[0] + 1 if points.data == "range" else len(set(listed))
-                return iter([family.forms["n"](degree)])
+        family, arguments = self._family(name), arguments_of(node)
+        inside = brackets.children if brackets else []
+        listed = inside[-1] if inside and inside[-1].data in ("list", "range") and not subscript else None
+        if listed and family in (vocabulary.SYMMETRIC, vocabulary.ALTERNATING) and len(inside) == 1:
+            points = list(map(as_number, listed.children))
+            return iter([family.forms["n"](points[1] - points[0] + 1 if listed.data == "range" else len(set(points)))])
         if family is vocabulary.DIRECT_PRODUCT and arguments:
             return self._distinct(map(products.direct_product, self._choices(arguments)))
-        if family is vocabulary.ABELIAN and not subscript and all(map(_is_number, arguments)):
-            return iter([products.direct_product([families.cyclic(_number(order)) for order in arguments])])
-        if family is vocabulary.UNITS and len(arguments) == 1 and not _is_number(arguments[0]):
-            return iter([_units(arguments[0])])
+        if family is vocabulary.ABELIAN and (listed or len(inside) > 1) and all(map(is_number, arguments)):
+            return iter([products.direct_product([families.cyclic(as_number(order)) for order in arguments])])
+        if family is vocabulary.UNITS and len(inside) == len(arguments) == 1:
+            return iter([families.units(as_number(inside[0])) if is_number(inside[0]) else unit_group(inside[0])])
 
-        kinds = next((kinds for kinds in family.forms if self._suits(kinds, arguments)), None)
+        kinds = next((kinds for kinds in family.forms if _suits(kinds, arguments)), None)
         if kinds is None:
-            wanted = {"n": "a number", "r": "a ring", "g": "a group"}
-            forms = (" and ".join(wanted[kind] for kind in kinds) or "nothing" for kinds in family.forms)
-            raise Unreadable(f"cannot read {excerpt(self._text)}: {name} takes {', or '.join(forms)}. {ADVICE}")
+            raise Unreadable(f"cannot read {excerpt(self._text)}: {name} takes {family.wanted()}. {ADVICE}")
         if "g" in kinds:
             return self._distinct(family.forms[kinds](*groups) for groups in self._choices(arguments))
-        values = [_number(x) if kind == "n" else _ring(x) for kind, x in zip(kinds, arguments, strict=True)]
-        filters = [x.children[0] for x in brackets.children if x.data == "filter"] if brackets else []
-        dialect = self._dialect if not filters else "gap" if filters[0].startswith("Is") else "sage or magma"
-        return iter([self.member(family, str(name), kinds, values, dialect)])
+        values = [as_number(x) if kind == "n" else as_ring(x) for kind, x in zip(kinds, arguments, strict=True)]
+        return iter([self.member(family, str(name), kinds, values, self._dialect_of(name, inside))])
 
-    @staticmethod
-    def _suits(kinds: str, arguments: list[Node]) -> bool:
-        return len(kinds) == len(arguments) and all(
-            _is_number(x) for x, kind in zip(arguments, kinds, strict=True) if kind == "n"
-        )
+    def _dialect_of(self, name: str, inside: list[Node]) -> Dialect:
+        """A prompt tells whose function DihedralGroup is, but nothing about a short name such as D8."""
+        filters = [node.children[0] for node in inside if node.data == "filter"]
+        if "gap." in name or any(text.startswith("Is") for text in filters):
+            return "gap"
+        if filters:
+            return "sage or magma"
+        return self._dialect if name.endswith("Group") else None
 
     def member(self, family: Family, name: str, kinds: str, values: list[Any], dialect: Dialect) -> Concrete:
         if family is vocabulary.DICYCLIC and dialect == "sage or magma":
             family = vocabulary.DICYCLIC_BY_QUARTER
         if family is vocabulary.DIHEDRAL:
-            self._dihedral_numbers.add(values[0] % 2)
+            self._dihedral_parities.add(values[0] % 2)
             require(
-                len(self._dihedral_numbers) == 1 or dialect == "sage or magma",
+                len(self._dihedral_parities) == 1 or dialect == "sage or magma",
                 f"{excerpt(self._text)} has an odd D, which counts sides, beside an even D, which counts elements: "
                 "write each as Dih n, of order 2n",
             )
@@ -235,41 +182,19 @@ class _Reader:
         return family.forms[kinds](*values)
 
 
-def _tree(text: str) -> Node:
-    if len(text) > MAX_NAME or text.count("(") > 60:
-        raise Unreadable(f"cannot read {excerpt(text)} as a group: it is too long for a name. {ADVICE}")
-    return parse("names", text, "a group", ADVICE).children[0]
-
-
-def read_ring(text: str) -> rings.Ring:
-    return _ring(_tree(text))
-
-
-def read_linear_group(text: str) -> tuple[int, rings.Ring]:
-    """The dimension and the ring of a GL or an SL, which may be far too large to build."""
-    node = _tree(text)
-    is_linear = node.data == "call" and find_family(node.children[0]) in (
-        vocabulary.GENERAL_LINEAR,
-        vocabulary.SPECIAL_LINEAR,
-    )
-    arguments = _arguments(node) if is_linear else []
-    require(
-        len(arguments) == 2 and _is_number(arguments[0]), f"matrices lie in a GL(n,R) or SL(n,R), not {excerpt(text)}"
-    )
-    return _number(arguments[0]), _ring(arguments[1])
+def _suits(kinds: str, arguments: list[Node]) -> bool:
+    numbers_are_right = all(is_number(node) for node, kind in zip(arguments, kinds, strict=False) if kind == "n")
+    return len(kinds) == len(arguments) and numbers_are_right
 
 
 def read_name(text: str, dialect: Dialect = None) -> Concrete:
     reader = _Reader(text, dialect)
     # A name such as S5 needs no grammar, which takes longer to load than the group does.
-    if (
-        (found := re.fullmatch(r"([A-Za-z]+)([0-9]{1,9})", text))
-        and (family := find_family(found[1]))
-        and "n" in family.forms
-    ):
-        return reader.member(family, found[1], "n", [int(found[2])], dialect)
-    node = _tree(text)
-    if node.data == "number" and _number(node) != 1:
+    short = re.fullmatch(r"([A-Za-z]+)([0-9]{1,9})", text)
+    if short and (family := find_family(short[1])) and "n" in family.forms:
+        return reader.member(family, short[1], "n", [int(short[2])], dialect=None)
+    node = parse_name(text)
+    if node.data == "number" and as_number(node) != 1:
         raise InputError(f"{text} alone is no group: write C{text} for the cyclic group, or an id such as {text},1")
     fitting: list[Concrete] = []
     try:

@@ -94,10 +94,13 @@ def bare_value(text: str) -> str:
 
 
 def statement(text: str) -> Statement:
+    # A long run of white space means no more than a short one, and would make the patterns here slow.
+    text = re.sub(r"\s{40,}", lambda run: "\n" if "\n" in run[0] else "  ", text)
     prompt = _PROMPT.match(text)
     whole = plain(_COMMENT.sub("", _PROMPT.sub("", text) if prompt else text))
     label = _LABEL.match(whole)
     dialect: Dialect = "python" if label and label[1] == "=" else None
     if prompt:
         dialect = "gap" if prompt[1] == "gap>" else "sage or magma"
-    return Statement(whole, whole[label.end() if label else 0 :].rstrip(";. \n"), dialect)
+    value = whole[label.end() if label else 0 :].rstrip("; \n")
+    return Statement(whole, value.removesuffix(".").rstrip(), dialect)  # a sentence's full stop, but never a "..."

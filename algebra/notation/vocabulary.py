@@ -21,6 +21,12 @@ class Family(NamedTuple):
     # For each list of arguments, what builds the group. In such a list n is a number, r a ring and g a group.
     forms: dict[str, Callable[..., Concrete]]
     measure: str | None = None  # what its number may be called in words: "of order 8" or "of degree 4"
+    takes: str = ""  # what it takes instead, if no fixed list of arguments describes it
+
+    def wanted(self) -> str:
+        words = {"n": "a number", "r": "a ring", "g": "a group"}
+        forms = (" and ".join(words[kind] for kind in kinds) or "nothing" for kinds in self.forms)
+        return self.takes or ", or ".join(forms)
 
 
 def _by_sides(sides: int) -> Concrete:
@@ -88,9 +94,9 @@ DICYCLIC = Family("dicyclic", {"n": families.dicyclic}, "order")
 DICYCLIC_BY_QUARTER = Family("dic", {"n": lambda quarter: families.dicyclic(4 * quarter)})
 SYMMETRIC = Family("s sym symmetric", {"n": families.symmetric}, "degree")
 ALTERNATING = Family("a alt alternating", {"n": partial(families.symmetric, even=True)}, "degree")
-ABELIAN = Family("abelian", {"n": families.cyclic})  # with several numbers, it is their direct product
-DIRECT_PRODUCT = Family("directproduct", {"g": lambda group: group})  # and likewise
-UNITS = Family("u units", {"n": families.units})
+ABELIAN = Family("abelian", {}, takes="a list of its cyclic factors' orders, as in AbelianGroup([2,4])")
+DIRECT_PRODUCT = Family("directproduct", {}, takes="some groups")
+UNITS = Family("u units", {}, takes="a modulus or a ring in brackets, as in U(15). For roots of unity, write C15")
 GENERAL_LINEAR = _linear("gl generallinear", special=False, projective=False)
 SPECIAL_LINEAR = _linear("sl speciallinear", special=True, projective=False)
 
@@ -103,7 +109,7 @@ _FAMILIES = [
     Family("quaternion quaternions", {"": partial(families.dicyclic, 8), "n": families.dicyclic}, "order"),
     Family("qd sd quasidihedral semidihedral", {"n": families.quasidihedral}, "order"),
     Family("m", {"n": _modular_or_mathieu, "nn": _modular_by_power}),
-    Family("mod modular od", {"n": families.modular}, "order"),
+    Family("modular od", {"n": families.modular}, "order"),
     Family("mathieu", {"n": _mathieu}, "degree"),
     Family("elementaryabelian", {"n": families.elementary_abelian}, "order"),
     Family("v k", {"n": _only_four}),
@@ -142,7 +148,7 @@ def dihedral_order(name: str, number: int, dialect: Dialect) -> int:
     if number % 2 or dialect == "sage or magma":
         return 2 * number
     is_python_call = dialect == "python" and name == "DihedralGroup"
-    if dialect != "gap" and "gap." not in name and (number in (4, 6) or is_python_call):
+    if dialect != "gap" and (number in (4, 6) or is_python_call):
         by_order = {4: "V4", 6: "S3"}.get(number, f"D{number}")
         raise InputError(
             f"{name}{f'({number})' if len(name) > 1 else number} is ambiguous: write D{2 * number} or Dih{number} for "

@@ -83,5 +83,6 @@ def test_the_command_lists_subgroups_by_names_that_read_back():
     listed = invoke_json("group", "S4", "--subgroups")["subgroups"]
     assert [load_group(x["name"]).order for x in listed] == [x["order"] for x in listed]
     assert sum(x["conjugates"] for x in listed) == 30
+    assert invoke_json("group", "6,1", "--elements")["presentation"] == "<a, b | a^2, b^-1*a^-1*b*a*b^-1, b^3>"
     output = invoke("group", "C12", "--subgroups", "--limit", 3, "--elements").stdout
     assert "<3>" in output and "<4>" not in output and "largest 3 of 6" in output

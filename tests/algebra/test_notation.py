@@ -23,7 +23,18 @@ from tests.helpers import DATA, group, ids
 
 SPELLINGS = {
     (8, 3): [
-        *("8,3", " smallgroup( 8 , 3 ); ", "[8, 3]", "8_3", "d8", "D_{8}", "D₈", "DihedralGroup(8)"),
+        *(
+            "8,3",
+            " smallgroup( 8 , 3 ); ",
+            "[8, 3]",
+            "8_3",
+            "d8",
+            "D_{8}",
+            "D₈",
+            "> D8",
+            "sage: gap.DihedralGroup(8)",
+            "DihedralGroup(8)",
+        ),
         *("<r,s | r^4 = s^2 = e, s r s = r^-1>", "<r, s : r^4, s^2, r^s = r^{-1}>", "r,s | r^4, s^2, (rs)^2"),
         *("<r,s | r^4\ns^2\nrsrs>", r"\langle \rho, \sigma \mid \rho^4, \sigma^2, (\rho\sigma)^2 \rangle"),
         *("<x_1, x_2 | x_1^2, x_2^2, (x_1 x_2)^(2^2)>", "F<a,b> := FreeGroup(2); G := quo<F | a^4, b^2, (a*b)^2>;"),
@@ -146,6 +157,10 @@ def test_an_entry_stored_without_its_id_gets_one(empty_cache, monkeypatch):
         ("Heis(4)", r"Z/4 or GF\(4\)"),
         ("M11", "order 7920"),
         ("113", "C113"),
+        ("U_8", "roots of unity"),
+        ("mod 32", "unknown name"),
+        ("abelian group", "takes a list"),
+        ("(1,2), (2,3), ...", r"at '\.\.'"),
         ("C1 2", "at '2', after 'C1 '"),
         ("3^{1+2}", r"at '\+2}'"),
         ("C2 x Foo3", "unknown name at 'Foo3'"),

@@ -13,5 +13,5 @@ def main() -> None:
     """Build finite groups, prove their representation theory, and certify pairs of them.
 
     A GROUP is an id (64,74), a name (S5, "C2 x Q8"), a presentation ("<a,b | a^4, b^2, (ab)^2>"), permutations
-    ("(1,2,3), (1,2)"), or a Cayley table, inline or in a CSV, JSON or .npy file.
+    ("(1,2,3), (1,2)"), matrices, or a Cayley table, inline or in a CSV, JSON or .npy file.
     """

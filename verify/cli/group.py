@@ -35,6 +35,7 @@ def group(
     facts = description.describe(found)
     facts |= description.describe_subgroups(found, limit) if subgroups else {}
     facts |= description.describe_table(found) if table else {}
+    facts |= description.describe_names(found) if subgroups or elements else {}
     facts |= {"elements": list(found.element_names)} if elements else {}
     if cayley:
         cayley.write_text("".join(",".join(map(str, row)) + "\n" for row in found.table.tolist()))
