@@ -95,7 +95,7 @@ def test_summary_json_and_report(tmp_path, weights):
     assert sum(x["embedding_energy"] for x in found["blocks"]) == pytest.approx(1)
     assert json.loads((tmp_path / "out/inspection.json").read_text()) == found
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
-    assert "&lt;i&gt;&amp;" in page and "<i>" not in page and page.count("<img") == 8 and "The algorithm" in page
+    assert "&lt;i&gt;&amp;" in page and "<i>" not in page and page.count("<img") == 9 and "The algorithm" in page
     summary = invoke("inspect", path).stdout
     assert "scored on all pairs" in summary and "SmallGroup(24,12) (inferred)" in summary
     assert found["algorithm"] in " ".join(summary.split())
