@@ -22,10 +22,11 @@ lint: .venv/installed
 wheel-check: .venv/installed
 	tools/check_install.sh $(BIN)/python
 
-# Continue the study in results/, and then rebuild docs/findings.md from it.
+# Continue the campaign of results/plan.md.
 campaign: .venv/installed
-	$(BIN)/python -m study run --config results/campaign.toml --out results/study
+	$(BIN)/python -m study run --config results/campaign.toml --out results/campaign
 
+# Rebuild docs/findings.md, and the figures of the docs, from the stored readings.
 findings: .venv/installed
 	$(BIN)/python -m results.findings
 

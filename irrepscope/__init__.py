@@ -16,19 +16,45 @@ from irrepscope.shadowing import require_our_packages
 
 require_our_packages()
 
-# Each public name, and the module that defines it.
-_HOMES = {
-    "InputError": "algebra.errors",
-    "load_group": "algebra.notation",
-    "group_from_table": "algebra.verified",
-    "Settings": "model.settings",
-    "train": "model.training.loop",
-    "explain": "instruments.explain",
-    "Explanation": "instruments.explain",
-    "Study": "study.api",
-    "Seed": "study.seed",
-    "measure": "study.own_measures",
+# By topic: each public name, and the module that defines it. docs/reference.md is written from this.
+TOPICS = {
+    "Studies": {"Study": "study.api", "Seed": "study.seed", "measure": "study.own_measures"},
+    "Explaining a network": {
+        "explain": "instruments.explain",
+        "Explanation": "instruments.explain",
+        "inspect": "study.inspection.results",
+        "Inspection": "study.inspection.results",
+        "Readings": "instruments.core.readings",
+    },
+    "Groups": {
+        "load_group": "algebra.notation",
+        "group_from_table": "algebra.verified",
+        "VerifiedGroup": "algebra.verified",
+    },
+    "Networks": {
+        "Settings": "model.settings",
+        "train": "model.training.loop",
+        "Split": "model.training.split",
+        "Network": "model.architectures",
+        "Trace": "model.probing.trace",
+        "register": "model.architectures",
+        "to_transformer_lens": "model.export",
+    },
+    "Your own models": {
+        "read_network": "model.importing",
+        "ModuleModel": "model.protocol",
+        "LogitsModel": "model.protocol",
+        "read_task": "instruments.diagnosis",
+    },
+    "Sequences": {
+        "draw_words": "model.sequences",
+        "running_products": "model.sequences",
+        "write_words": "study.sequences.output",
+        "track": "instruments.tracking",
+    },
+    "Errors": {"InputError": "algebra.errors"},
 }
+_HOMES = {name: home for names in TOPICS.values() for name, home in names.items()}
 
 __all__ = [*_HOMES, "figures"]
 

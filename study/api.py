@@ -86,7 +86,8 @@ class Study:
         replication: also take the published reading, and test the reference study's twelve claims. The folder
             remembers this.
         workers: local processes; by default one for each core, or as many as fit in memory.
-        device: "cpu" or "cuda". scheduler: the address of a dask scheduler, whose workers are used instead.
+        device: "cpu" or "cuda".
+        scheduler: the address of a dask scheduler, whose workers are used instead.
         train_only: leave measuring and the report for later.
         """
         means = Means(workers, scheduler, device)

@@ -11,6 +11,7 @@ from model.settings import declared_settings
 from study.calibration import markdown_table
 from study.plan.requests import make_plan
 from tests.helpers import ROOT, invoke
+from tools.write_reference import reference_page
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -23,9 +24,8 @@ def _blocks(page, language):
 def test_examples_and_links(page, tmp_path, monkeypatch, empty_cache):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
-    for code in _blocks(page, "python"):
-        with patch.dict(ARCHITECTURES):  # an example may register one
-            exec(code, {})
+    with patch.dict(ARCHITECTURES):  # an example may register one
+        exec("\n".join(_blocks(page, "python")), {})
     for line in "".join(_blocks(page, "sh")).splitlines():
         if line.startswith("python -m"):
             invoke(*shlex.split(line, comments=True)[2:])
@@ -41,6 +41,10 @@ def test_the_readme_shows_what_pair_prints():
     command, *lines = shown.splitlines()
     printed = [line.rstrip() for line in invoke(*command.split()[3:]).stdout.splitlines()]
     assert [line for line in lines if line != "..." and line not in printed] == []
+
+
+def test_the_reference_is_current():
+    assert reference_page() == (ROOT / "docs/reference.md").read_text(encoding="utf-8")
 
 
 def test_the_calibration_table():
