@@ -11,7 +11,7 @@ import numpy as np
 from instruments.core.subject import Subject
 from instruments.explain.logits import scored_logits
 from instruments.explain.program import Program, Scorer, Stage
-from instruments.explain.stages import Cut
+from instruments.explain.stages import Cut, joined
 
 SAME_MISTAKES = 0.8  # a stage that is not learnt keeps its terms if they make this share of its wrong choices
 
@@ -30,4 +30,6 @@ def pruned(subject: Subject, program: Program) -> Program:
         chosen = [cut.survivors(cut.best_in_cosets(x), pairs[wrong]).argmax(1) for x in (logits[wrong], scores)]
         return bool(stage.blocks) and np.mean(chosen[0] == chosen[1]) >= SAME_MISTAKES
 
-    return Program(tuple(stage if is_real(stage) else replace(stage, terms=()) for stage in program.stages))
+    stages = [stage if is_real(stage) else replace(stage, terms=()) for stage in program.stages]
+    # What is left may make a lost stage's cut by itself, and the stages must then say so.
+    return program if stages == list(program.stages) else Program(tuple(joined(subject.group, stages)))

@@ -74,7 +74,7 @@ def into_stages(group: VerifiedGroup, terms: Sequence[Term]) -> Program:
         stage = _next_stage(group, before, waiting)
         stages.append(stage)
         before, waiting = stage.after, [term for term in waiting if term not in stage.terms]
-    return Program(tuple(_joined(group, stages)))
+    return Program(tuple(joined(group, stages)))
 
 
 def _stage(group: VerifiedGroup, before: Mask, after: Mask, waiting: Sequence[Term]) -> Stage:
@@ -99,12 +99,12 @@ def _next_stage(group: VerifiedGroup, before: Mask, waiting: Sequence[Term]) -> 
     return next((stage for stage in options if stage_accuracy(group, stage, pairs) == 1), options[0])
 
 
-def _joined(group: VerifiedGroup, stages: list[Stage]) -> list[Stage]:
+def joined(group: VerifiedGroup, stages: list[Stage]) -> list[Stage]:
     """Join a stage that fails on some pair with the fewest next ones that mend it, if there are such.
 
     So in a program that multiplies correctly, every stage makes its cut on every pair.
     """
-    joined, start = [], 0
+    found, start = [], 0
     while start < len(stages):
         unions = (_union(group, stages[start:stop]) for stop in range(start + 1, len(stages) + 1))
         holding = (
@@ -114,9 +114,9 @@ def _joined(group: VerifiedGroup, stages: list[Stage]) -> list[Stage]:
             and (group.order**2 <= SAMPLED_PAIRS or stage_accuracy(group, union) == 1)
         )
         count, stage = next(holding, (1, stages[start]))
-        joined.append(stage)
+        found.append(stage)
         start += count
-    return joined
+    return found
 
 
 def _union(group: VerifiedGroup, stages: list[Stage]) -> Stage:

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from contextlib import nullcontext
 from dataclasses import asdict
 
 import numpy as np
@@ -22,6 +23,7 @@ from model.settings import Settings
 from model.training import train
 from tests.helpers import group, groups
 from tests.sieves import characters, explained, logits_of, planted, scores_of
+from verify.checker.claims import FalseClaim
 from verify.checker.program import check_program
 
 
@@ -238,3 +240,14 @@ def test_bad_logits_get_one_line(logits, cause):
     with pytest.raises(InputError, match=cause) as error:
         explain(logits, group("S3"))
     assert "\n" not in str(error.value)
+
+
+@settings(max_examples=15)
+@given(st.floats(0.85, 0.97), st.integers(0, 99))
+def test_the_checker_agrees_with_the_verdict_on_half_learnt_tables(known_share, seed):
+    g, rng = group("S4"), np.random.default_rng(seed)
+    known = rng.random((24, 24, 1)) < known_share
+    found = explain(np.where(known, 10 * np.eye(24)[g.table], 3 * rng.standard_normal((24, 24, 24))), g)
+    assert not found.faithful
+    with nullcontext() if found.proved else pytest.raises(FalseClaim, match="pair"):
+        check_program(found.program_json())

@@ -104,7 +104,11 @@ def _read_stages(stated: Any, program: StatedProgram) -> list[_Stage]:
     stages = []
     for number, stage in enumerate(stated):
         terms, cosets, tokens = stage.get("terms"), stage.get("cosets"), program.answer_tokens
-        require(isinstance(terms, list) and all(map(is_whole, terms)), f"stages[{number}].terms", "it must list places")
+        require(
+            isinstance(terms, list) and all(map(is_whole, terms)),
+            f"stages[{number}].terms",
+            "it must list whole numbers",
+        )
         labelled = isinstance(cosets, list) and len(cosets) > tokens[-1] and all(is_whole(cosets[k]) for k in tokens)
         require(labelled, f"stages[{number}].cosets", "it must give a whole number for each answer")
         places: dict[int, int] = {}

@@ -1,13 +1,14 @@
 """Reading a program.json: its table and its terms, as whole numbers, trusting nothing."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from algebra.arrays import Integers
-from algebra.errors import MAX_ORDER, WorkLimit
-from verify.checker.claims import require
+from algebra.errors import MAX_ORDER, WorkLimit, excerpt
+from verify.checker.claims import FalseClaim, require
 
 MAX_TOKENS = 2 * MAX_ORDER
 MAX_PRODUCTS = 2**40  # pairs x candidates x terms: some minutes in 64-bit integers
@@ -75,7 +76,10 @@ def _tokens(table: Any) -> tuple[list[int], list[int], list[int]]:
     for row in rows:
         for column in columns:
             if not (is_whole(table[row][column]) and 0 <= table[row][column] < MAX_TOKENS):
-                require(False, "table", f"the entry for the pair ({row}, {column}) is not a token")
+                given = excerpt(json.dumps(table[row][column]), 20)
+                raise FalseClaim(
+                    "table", f"the pair ({row}, {column}) has {given}, and a token is a small whole number"
+                )
     square = rows and len(rows) == len(columns)
     require(square, "table", f"it has {len(rows)} rows and {len(columns)} columns, so it is no group's")
     return rows, columns, sorted({table[row][column] for row in rows for column in columns})
