@@ -18,8 +18,8 @@ EXAMPLE = """
 import irrepscope as ir
 
 study = ir.Study("runs/sweep")
-study.run("S4", seeds=6, architecture="mlp", activation="quadratic", width=48, learning_rate=0.01, epochs=1000,
-          settle=100, snapshots="none", train_fraction=[0.3, 0.9], weight_decay=[0.5, 1.0], workers=2)
+study.run("S4", seeds=6, architecture="mlp", activation="quadratic", width=48, learning_rate=0.01, epochs=1500,
+          settle=100, snapshots="none", train_fraction=[0.3, 0.85], weight_decay=[1.0, 2.0], workers=2)
 
 
 @ir.measure(label="Norm of the embedding")
@@ -45,7 +45,7 @@ def sweep(tmp_path_factory):
 
 
 def test_a_sweep_is_labelled_by_the_settings_that_differ(sweep):
-    labels = [f"S4, train_fraction={x}, weight_decay={y}" for x in (0.3, 0.9) for y in (0.5, 1)]
+    labels = [f"S4, train_fraction={x}, weight_decay={y}" for x in (0.3, 0.85) for y in (1, 2)]
     assert list(sweep.cells["label"]) == labels
     assert labels[0] in invoke("status", sweep.path).stdout
     assert set(ir.Settings().as_dict()) <= set(sweep.measurements)
@@ -53,14 +53,14 @@ def test_a_sweep_is_labelled_by_the_settings_that_differ(sweep):
 
 
 def test_an_own_measure_reaches_the_tables_intervals_and_contrasts(sweep):
-    seed = sweep.seed(2, train_fraction=0.9, weight_decay=1)
+    seed = sweep.seed(2, train_fraction=0.85, weight_decay=1)
     assert seed.readings.values["embedding_norm"] == pytest.approx(seed.network.embedding.norm().item(), rel=1e-5)
     norms = sweep.measurements.query("measure == 'embedding_norm' and not censored")
     means = norms.groupby("weight_decay")["value"].mean()
     summary = sweep.summary.query("measure == 'embedding_norm'")
     assert list(summary["value"]) == pytest.approx(list(means)) and (summary["low"] < summary["value"]).all()
     (contrast,) = sweep.contrasts.query("measure == 'embedding_norm'").itertuples()
-    assert (contrast.setting, contrast.difference) == ("weight_decay", pytest.approx(means[1] - means[0.5]))
+    assert (contrast.setting, contrast.difference) == ("weight_decay", pytest.approx(means[2] - means[1]))
     assert contrast.q > 0
     assert "embedding_norm" in (sweep.path / "report.html").read_text(encoding="utf-8")
 
@@ -69,10 +69,10 @@ def test_censored_seeds_are_read_and_marked_but_not_summarised(sweep):
     accuracy = sweep.measurements.query("measure == 'accuracy'")
     assert len(accuracy) == 24 and accuracy["censored"].sum() == sum(not seed.grokked for seed in sweep.seeds)
     assert accuracy.query("censored")["value"].min() < 0.5 < 0.99 < accuracy.query("not censored")["value"].min()
-    assert set(sweep.summary.query("measure == 'accuracy'")["train_fraction"]) == {0.9}
+    assert set(sweep.summary.query("measure == 'accuracy'")["train_fraction"]) == {0.85}
     files = ("measurements.csv", "tables/censored_measurements.csv")
     found = [set(pd.read_csv(sweep.path / x).query("measure == 'accuracy'")["train_fraction"]) for x in files]
-    assert found[0] == {0.9} and 0.3 in found[1]
+    assert found[0] == {0.85} and 0.3 in found[1]
 
 
 def test_the_published_reading_is_taken_only_when_asked_for(sweep):
