@@ -1,41 +1,107 @@
-"""The whole battery in both readings, on one core: python -m benchmarks.battery
+"""The instruments' time and memory, on one core: python -m benchmarks.battery [--largest]
 
-The networks multiply well enough for no test to be skipped. A campaign also follows each seed's snapshots.
+The first table is what `inspect` computes, on planted transformers. The second is what a study computes for one
+trained seed, beside the time that `--dry-run` expects. Each row runs in a fresh process, so that its peak memory is
+its own. The times leave out starting up, and planting or training the network.
 """
 
+import argparse
 import resource
 import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import cycle, islice, pairwise
+from multiprocessing import get_context
 
 from algebra import load_group
 from instruments import battery
+from instruments.costs import measuring_seconds
+from model.planted import fourier_circuit, irrep_circuit, to_transformer
 from model.settings import Settings
-from model.training.loop import advance, network_from_flat, one_core
+from model.training.loop import advance, one_core
 from model.training.run import Run
 from model.training.split import seed_split
-from study.running.tasks import measure_seed
+from study.running.tasks import Specimen, measure_seed
 
-GROUPS = ("64,74", "64,267", "216,177")  # the last two have more quotients than are ever tested
-# Fitted to nearly the whole table, a network is also accurate on the default split's test pairs.
-FITTING = Settings(epochs=500, train_fraction=0.97)
+PLANTED = ("C64", "C128", "C256", "64,74", "S5")
+LARGEST = ("C512", "C1024")
+FREQUENCIES = (3, 10, 17)
+
+TRAINED = ("64,74", "64,228", "64,267", "216,106")  # (64,267) has more quotients than are ever tested
+# Fitted to nearly the whole table, a network is soon accurate on the default split's test pairs, so no test is skipped.
+FITTING = Settings(epochs=600, train_fraction=0.97)
+SNAPSHOTS = 10
+
+
+def _peak_megabytes() -> str:
+    return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f} MB"
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def _warm_up() -> None:
+    """Load all that the instruments import on first use."""
+    group = load_group("S3")
+    battery.measure_alone(to_transformer(irrep_circuit(group, group.min_faithful_blocks)), group)
+
+
+def planted_row(text: str) -> list[str]:
+    group = load_group(text)
+    is_cyclic = group.frequencies is not None
+    circuit = fourier_circuit(group, FREQUENCIES) if is_cyclic else irrep_circuit(group, group.min_faithful_blocks)
+    network, reports = to_transformer(circuit), []
+    _warm_up()
+    with one_core():
+        seconds = _seconds(
+            lambda: battery.measure_alone(network, group, progress=lambda *_: reports.append(time.time()))
+        )
+    silence = max(later - earlier for earlier, later in pairwise(reports))
+    return [text, f"{len(circuit.votes):,}", f"{seconds:.1f} s", f"{silence:.1f} s", _peak_megabytes()]
+
+
+def trained_row(text: str) -> list[str]:
+    group, settings = load_group(text), Settings()
+    run = Run.start(FITTING, group, 0)
+    advance(group, [run])
+    specimen = Specimen(group, settings, seed_split(group, settings, 0), 0, run.weights)
+    if "occupied_retention" not in battery.INSTRUMENTS["retention"].on(specimen.subject()).values:
+        raise SystemExit(f"({text}) is not accurate enough for the whole battery to run")
+    snapshots = {
+        str(number): weights for number, weights in enumerate(islice(cycle(run.snapshots.values()), SNAPSHOTS))
+    }
+    _warm_up()
+    cells = [f"({text})"]
+    for published in (False, True):
+        names = {name: battery.wanted(published, "snapshots") for name in snapshots}
+        names["0"] = [*names["0"], *battery.wanted(published, "memorised")]
+        names["analysed"] = battery.wanted(published)
+        cells.append(f"{_seconds(partial(measure_seed, specimen, snapshots, names)):.2f} s")
+        cells.append(f"{measuring_seconds(settings, group.order, published, group, SNAPSHOTS):.2f} s")
+    return [*cells, _peak_megabytes()]
+
+
+def _print_table(headings: list[str], make_row: Callable[[str], list[str]], groups: tuple[str, ...]) -> None:
+    print("| " + " | ".join(headings) + " |\n" + "|---" * len(headings) + "|")
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        for cells in pool.map(make_row, groups):
+            print("| " + " | ".join(cells) + " |", flush=True)
+    print()
 
 
 def main() -> None:
-    print("| Group | Quotients tested | Battery | With snapshots | Peak memory so far |\n|---|---|---|---|---|")
-    for text in GROUPS:
-        group = load_group(text)
-        run = Run.start(FITTING, group, 0)
-        advance(group, [run])
-        start = time.perf_counter()
-        with one_core():
-            network = network_from_flat(FITTING, group.order, run.weights)
-            values = battery.measure_alone(network, group, seed_split(group, Settings(), 0)).values
-        middle = time.perf_counter()
-        if "occupied_retention" not in values:
-            raise SystemExit(f"({text}) scored only {values['accuracy']:.2f}, so part of the battery did not run")
-        measure_seed(group, Settings(), 0, run.weights, run.snapshots, run.progress.memorised_epoch)
-        times = f"{middle - start:.1f} s | {time.perf_counter() - middle:.1f} s"
-        memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        print(f"| ({text}) | {values['quotients_tested']:.0f} | {times} | {memory:.0f} MB |", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--largest", action="store_true", help="add C512 and C1024, which take about 20 minutes")
+    planted = PLANTED + LARGEST if parser.parse_args().largest else PLANTED
+    _print_table(
+        ["Planted", "Neurons", "Both readings", "Longest wait for progress", "Peak memory"], planted_row, planted
+    )
+    headings = ["Trained", "A seed", "Expected", "With the published reading", "Expected", "Peak memory"]
+    _print_table(headings, trained_row, TRAINED)
 
 
 if __name__ == "__main__":
