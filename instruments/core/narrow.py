@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from instruments.core.size import worth_compacting
 from instruments.core.subject import Site
 from model.architectures import Activations, Transformer
 from model.architectures.transformer import B_IN, B_OUT, B_U, W_IN, W_U
@@ -25,7 +26,8 @@ def channel_bases(network: Model) -> dict[Site, Tensor]:
     spans: dict[Site, Tensor] = {"logits": unembedding - unembedding.mean(1, keepdim=True)}
     if network.has_fold:
         spans |= {"mlp_logits": spans["logits"], "pre": directions(W_IN, B_IN)}
-    return {site: torch.linalg.qr(rows.T).Q.float() for site, rows in spans.items() if len(rows) < rows.shape[1]}
+    narrow = {site: rows for site, rows in spans.items() if worth_compacting(len(rows), rows.shape[1], network.order)}
+    return {site: torch.linalg.qr(rows.T).Q.float() for site, rows in narrow.items()}
 
 
 def plain_activations(network: Transformer, pairs: Tensor) -> Activations:

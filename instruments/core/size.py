@@ -12,6 +12,14 @@ WRITE = 50  # for a number that is written to a fresh array
 PLAIN_OVERHEAD = 60_000  # for the small steps of attention, for each pair and layer
 
 
+def worth_compacting(directions: int, channels: int, order: int) -> bool:
+    """Whether to keep a site's activations as coordinates along the few directions that they span.
+
+    Changing basis costs about 2 * directions for each number, and each number that it spares costs about 8 * order.
+    """
+    return directions < channels and directions <= 4 * order
+
+
 @dataclass(frozen=True)
 class Size:
     """A transformer, or with no heads an MLP. `neurons` counts those of one layer."""
@@ -31,7 +39,9 @@ class Size:
     @property
     def fold_operations(self) -> float:
         channels = self.neurons + self.order
-        products = 2 * self.order * self.width * (self.width + channels) if self.heads else 0
+        # In a wide transformer, each head's values are taken through the neurons' weights on their own.
+        rows = self.heads * self.order if (self.heads - 1) * self.order < self.width else self.order
+        products = 2 * self.width * (self.order * self.width + rows * channels) if self.heads else 0
         return products + WRITE * self.table_rows * self.order * channels
 
     @property
