@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from algebra import InputError
@@ -16,6 +17,7 @@ from instruments.core.readings import TABLES, Readings, rows
 from instruments.core.subject import Subject
 from model.planted import irrep_circuit, to_mlp
 from tests.helpers import ROOT, group
+from tests.instruments.helpers import TableModel
 from tools.write_measures import PAGE, measures_page
 
 SIZE = Measure("size", "Size", "The order of the group.")
@@ -105,6 +107,13 @@ def test_an_instrument_can_decline_all_of_its_measures(subject):
         raise Undefined("not today")
 
     assert declining.on(subject).undefined == dict.fromkeys(["size", "root_2", "root_3"], "not today")
+
+
+def test_a_measure_that_needs_more_than_the_model_has_is_declined_even_if_it_was_recorded():
+    width = Measure("width", "Width", "How many neurons there are.", needs=("neurons",))
+    tool = instrument(SIZE, width)(lambda subject: Readings().record(size=6, width=subject.widths["pre"]))
+    readings = tool(TableModel(np.ones((6, 6, 6))), group("S3"))
+    assert (readings.values, readings.undefined) == ({"size": 6}, {"width": "the model exposes no neurons"})
 
 
 def test_all_that_format_1_stored_has_an_owner():
