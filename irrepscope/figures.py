@@ -7,8 +7,9 @@
 
 from study.figures.activations import attention, neurons
 from study.figures.embeddings import embedding, spectrum
+from study.figures.phases import phase_diagram
 from study.figures.program import sieve
-from study.figures.sweeps import against, phase_diagram
 from study.figures.training import progress
+from study.figures.trends import against
 
 __all__ = ["against", "attention", "embedding", "neurons", "phase_diagram", "progress", "sieve", "spectrum"]

@@ -11,10 +11,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
+from model.settings import declared_settings
 from study.analysis.pairs import Pair
 from study.analysis.records import Tables
 from study.analysis.tables import certificate_name
 from study.figures.style import BLUE, GREY, PALE, key
+from study.figures.sweeps import shown_value
 from study.report.sheet import FOOT, LEGEND, LETTER, ROW, WIDTH, Panel, Scale, Sheet, label_room
 from verify import summary
 
@@ -26,8 +28,13 @@ def sides(first_label: str, second_label: str) -> tuple[str, str, str]:
     """What only the first cell's label says, what only the second's does, and what they share."""
     first, second = (re.split(r", (?=\w+=|relabelled)", label) for label in (first_label, second_label))
     only_first, only_second = ([x for x in one if x not in other] for one, other in ((first, second), (second, first)))
-    shared = [x for x in first if x in second]
-    return ", ".join(only_first) or "the original", ", ".join(only_second) or "the original", ", ".join(shared)
+    if not (only_first and only_second):  # a label may leave a default unsaid
+        name, declared = (only_first + only_second)[0].partition("=")[0], declared_settings()
+        if name not in declared:  # a group and its relabelled copy
+            return first_label, second_label, ""
+        default = [f"{name}={shown_value(declared[name].default)}"]
+        only_first, only_second = only_first or default, only_second or default
+    return ", ".join(only_first), ", ".join(only_second), ", ".join(x for x in first if x in second)
 
 
 def pair_name(first_label: str, second_label: str) -> str:

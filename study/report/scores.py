@@ -50,6 +50,7 @@ class Score(NamedTuple):
 class ScoreTable(NamedTuple):
     measures: list[Any]  # rows of the table of measures
     rows: list[tuple[str, list[Score | None]]]  # each cell's label, and its scores
+    nulls: dict[str, str]  # the label of each measure that serves as a null
 
 
 def beats_null(values: Floats, nulls: Floats, better: str | None, negligible: float = NEGLIGIBLE) -> bool:
@@ -86,7 +87,7 @@ def topic_columns(measures: pd.DataFrame) -> dict[str, list[str]]:
 def score_tables(tables: Tables) -> dict[str, ScoreTable]:
     """By topic. One with no readings is left out."""
     measures = {x.measure: x for x in tables["measures"].itertuples()}
-    topics = topic_columns(tables["measures"])
+    topics = topic_columns(tables["measures"][tables["measures"]["measure"].isin(tables["cell_summary"]["measure"])])
     shown = [name for names in topics.values() for name in names]
     needed = [*shown, *(MEMORISED + name for name in shown), *(measures[name].null for name in shown)]
     readings, summary = (x[x["measure"].isin(needed)] for x in (tables["measurements"], tables["cell_summary"]))
@@ -98,13 +99,13 @@ def score_tables(tables: Tables) -> dict[str, ScoreTable]:
         found = [(estimates.get((cell, name)), measures[name]) for name in names]
         return [estimate and _score(estimate, measure, by_cell[cell]) for estimate, measure in found]
 
+    nulls = {x.null: measures[x.null].label for x in measures.values() if x.null in measures}
     result = {}
     for topic, names in topics.items():
         rows = [(x.label, scores(x.cell, names)) for x in tables["cells"].itertuples()]
-        present = [any(own[place] for _, own in rows) for place in range(len(names))]
-        rows = [(label, [x for x, kept in zip(own, present, strict=True) if kept]) for label, own in rows if any(own)]
+        rows = [(label, own) for label, own in rows if any(own)]
         if rows:
-            result[topic] = ScoreTable([measures[x] for x, kept in zip(names, present, strict=True) if kept], rows)
+            result[topic] = ScoreTable([measures[name] for name in names], rows, nulls)
     return result
 
 

@@ -79,7 +79,7 @@ def _spectra(tables: Tables, frame: pd.DataFrame, down: str) -> Figure | None:
     facts = dict(list(blocks[blocks["block"] > 0].drop_duplicates(["cell", "block"]).groupby("cell")))
     frame = frame[frame["cell"].isin(list(facts))]
     cyclic = {rows["frequency"].notna().all() for rows in facts.values()}
-    x_label = " or ".join({False: "irrep, in order of degree", True: "frequency"}[x] for x in sorted(cyclic))
+    x_label = " or ".join({False: "irrep", True: "frequency"}[x] for x in sorted(cyclic))
     grid, cells = cell_grid(tables, frame, x_label, down)
     for place, rows in cells:
         own = facts[rows["cell"].iloc[0]].sort_values(["frequency", "block"])

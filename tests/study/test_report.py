@@ -242,4 +242,5 @@ def test_a_pair_is_named_by_what_differs():
     assert pair_name("SL(2, 3), width=64, heads=2", "SL(2, 3), width=32, heads=2") == (
         "SL(2, 3), heads=2: width=64 less width=32"
     )
-    assert pair_name("S4", "S4, relabelled") == "S4: the original less relabelled"
+    assert pair_name("S4", "S4, relabelled") == "S4 less S4, relabelled"
+    assert pair_name("S4", "S4, width=64") == "S4: width=128 less width=64"
