@@ -46,15 +46,14 @@ def _outcomes(tables: Tables, seeds: Sequence[SeedView]) -> list[str]:
     where = f"in {len(cells)} cells (a cell is one group under one set of settings)"
     if len(cells) == 1:
         where = f"trained on {cells['label'].iloc[0]}"
-    grokked = f"{outcomes['grokked']:,}" if outcomes["grokked"] else "none"
+    grokked = f"{outcomes['grokked']:,} grokked, that is," if outcomes["grokked"] else "none grokked: none"
     said = [
-        f"Of {count(len(seeds), 'network')} {where}, {grokked} grokked, that is, learnt to answer over "
-        f"{ACCURATE:.0%} of unseen pairs."
+        f"Of {count(len(seeds), 'network')} {where}, {grokked} learnt to answer over {ACCURATE:.0%} of unseen pairs."
     ]
     if epochs := [seed.progress.grok_epoch or 0 for seed in seeds if seed.outcome == "grokked"]:
         median = f" (median {number(round(np.median(epochs)))})" if len(epochs) > 2 and np.ptp(epochs) else ""
         said.append(f"That took {span(epochs)} epochs{median}.")
-    fates = {"censored": "ran out of epochs", "diverged": "diverged", "running": "did not finish training"}
+    fates = {"censored": "ran out of epochs", "diverged": "diverged", "running": "had yet to finish training"}
     others = {fate: outcomes[outcome] for outcome, fate in fates.items() if outcomes[outcome]}
     if len(others) > 1:
         said.append(f"Of the rest, {listed([f'{many:,} {fate}' for fate, many in others.items()])}.")
@@ -189,7 +188,7 @@ def _differences(tables: Tables) -> list[str]:
     resolved, rate = tests[tests["survives_05"].astype(bool)], "at a false discovery rate of 5%"
     untested = []
     if (tests["measure"] == "grok_epoch").all():
-        untested = ["Too few seeds grokked to test anything but the time that it takes."]
+        untested = ["Too few seeds grokked and were read to test anything but the time to grok."]
     if resolved.empty:
         return [
             f"No difference between cells is resolved by {count(len(tests), 'test')} {rate}. With at most "
