@@ -15,17 +15,7 @@ from instruments.core.subject import Subject
 from instruments.occupancy import block_shares, occupied_blocks, occupied_set
 from study.figures.elements import Cosets, block_name, chosen_blocks, natural_order
 from study.figures.sources import Lacking, network_of, seed_title
-from study.figures.style import (
-    BLUE,
-    LETTERS_PER_INCH,
-    ORANGE,
-    PALE,
-    TEXT_WIDTH,
-    key,
-    new_axes,
-    new_figure,
-    styled,
-)
+from study.figures.style import BLUE, LETTERS_PER_INCH, ORANGE, PALE, TEXT_WIDTH, key, new_axes, new_figure, styled
 from study.seed import Seed
 
 MOST_PLANES = 6

@@ -14,15 +14,7 @@ from algebra.verified import InputError
 from model.training.progress import ACCURATE
 from study.analysis.records import Tables
 from study.figures.numbers import number
-from study.figures.style import (
-    INK,
-    PALE,
-    SMALL,
-    TEXT_WIDTH,
-    new_axes,
-    new_figure,
-    styled,
-)
+from study.figures.style import INK, PALE, SMALL, TEXT_WIDTH, new_axes, new_figure, styled
 from study.figures.sweeps import (
     alike_but_for,
     cell_means,

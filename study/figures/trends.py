@@ -11,15 +11,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from study.analysis.records import CENSORED, Tables
 from study.analysis.summaries import newest
-from study.figures.style import (
-    COLOURS,
-    GREY,
-    LETTERS_PER_INCH,
-    key,
-    new_axes,
-    new_figure,
-    styled,
-)
+from study.figures.style import COLOURS, GREY, LETTERS_PER_INCH, key, new_axes, new_figure, styled
 from study.figures.sweeps import (
     alike_but_for,
     cell_means,

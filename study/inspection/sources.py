@@ -172,7 +172,7 @@ def _check_pairs(pairs: TrainingPairs, task: Task, tokens: int) -> None:
 def _from_seed(seed: Seed, path: Path, given: GivenGroup, stated: Choices, split: GivenSplit) -> Source:
     """The manifest says what the network was trained on, so nothing is inferred, however inaccurate it is."""
     group, is_folder = seed.group, path.is_dir()
-    name = Path(os.path.abspath(path)).relative_to(seed.path).as_posix()
+    name = Path(os.path.abspath(path)).relative_to(os.path.abspath(seed.path)).as_posix()
     network = seed.network if is_folder else seed.network_in(name)
     require_described(network, stated, "the seed's manifest")
     if not given.agrees_with(group):
