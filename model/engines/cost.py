@@ -123,7 +123,7 @@ def training_bytes(settings: Settings, order: int) -> float:
     if has_fold(settings, order):
         floats += 12 * order * _mixed_size(settings, order)  # the tables and their gradients, in and out of the kernel
     else:
-        floats += 2 * 512 * _plain_activations(settings, order)  # a pass of 512 pairs, and its gradients
+        floats += 2 * 512 * _plain_activations(settings, order)  # a pass of PASS_PAIRS pairs, and its gradients
     return PROCESS_BYTES + (COMPILER_BYTES if has_fold(settings, order) else 0) + FLOAT * floats
 
 

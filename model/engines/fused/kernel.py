@@ -63,7 +63,8 @@ def run(
             dense.read_out(layout, tile, count)
         rank(layout, these, tile)
         if density < SPARSE_BELOW or first % (RECOUNT_EVERY * TILE) == 0:
-            listed = list_by_pair(layout, these, tile, by_pair, MINOR if screened else NEGLIGIBLE)  # or none is minor
+            minor = MINOR if screened else NEGLIGIBLE  # without the screen's rounded rows, no entry can be minor
+            listed = list_by_pair(layout, these, tile, by_pair, minor)
             density = listed / (count * layout.order)
         if screened:
             refine(layout, tables, tile, screen, by_pair, count)

@@ -1,5 +1,6 @@
 """Tensors in and out of the fused kernel: padding, alignment and the order in which pairs are visited."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -10,17 +11,7 @@ from torch import Tensor
 from algebra.verified import InputError
 from model.engines.fused import kernel
 from model.engines.fused.activations import ACTIVATIONS
-from model.engines.fused.buffers import (
-    EXCLUDED,
-    TILE,
-    Layout,
-    Lists,
-    Packed,
-    Pairs,
-    Screen,
-    Tile,
-    aligned_zeros,
-)
+from model.engines.fused.buffers import EXCLUDED, TILE, Layout, Lists, Packed, Pairs, Screen, Tile, aligned_zeros
 from model.engines.fused.compiling import bound
 from model.engines.fused.simd import LANES, ROWS
 from model.engines.tables import Tables
@@ -47,6 +38,7 @@ def arrange(positions: NDArray[np.int64], labels: NDArray[np.integer]) -> tuple[
     """Order pairs so that a tile touches few rows of the tables. Also returns their positions in that order."""
     order = len(labels)
     a, b = np.divmod(positions, order)
+    # Blocks of 16 by 16 operands, each crossed in strips of four right operands.
     visit = np.lexsort((b, a, b // 4, a // 16, b // 16))
     rows = np.stack([a[visit], order + b[visit]]).astype(np.uint32)
     tile = np.arange(len(positions)) // TILE
@@ -73,6 +65,7 @@ class FusedPairStage:
         padded, outputs = _whole_vectors(neurons), _whole_vectors(order)
         stride = _odd_lines(padded + outputs + ROWS)  # a block of ROWS outputs may pass the last one
         mixed = padded + (outputs if channels > neurons else 0)
+        passes = math.ceil(mixed * heads / _MIXED_AT_ONCE)
         self._heads = (0,) * heads
         self._layout = Layout(
             order=order,
@@ -80,7 +73,7 @@ class FusedPairStage:
             outputs=outputs,
             mixed=mixed,
             stride=stride,
-            block=_whole_vectors(mixed // -(-mixed * heads // _MIXED_AT_ONCE)),
+            block=_whole_vectors(mixed // passes),
             attends=like.scores is not None,
             activation=ACTIVATIONS.index(activation),
             rounds=loss == "float32",

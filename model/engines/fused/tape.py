@@ -1,6 +1,6 @@
 """Record a fixed sequence of torch operations once, and play it again on the same memory.
 
-This is for a processor what a CUDA graph is for a GPU. The fold and its gradient are about a hundred small
+This is for a processor what a CUDA graph is for a GPU. The fold and its gradient are about sixty small
 operations, and cost more in autograd, views and allocation than in arithmetic. On a tape all three vanish.
 """
 
@@ -56,9 +56,9 @@ def _again(operation: Any, args: list[Any], kwargs: dict[str, Any], result: Tens
     """Calls that do the operation again, into the same result. Torch does those that have no compiled form."""
     out = result.numpy()
     arrays: list[Any] = [x.numpy() if isinstance(x, Tensor) else x for x in args]
-    # The compiled sum has at most four axes, and no options.
+    # The compiled sum has at most four axes, and takes no options.
     with suppress(NotImplementedError):
-        match operation if not kwargs else None, arrays:
+        match None if kwargs else operation, arrays:
             case aten.mm | aten.bmm, [left, right]:
                 return [prepared_sum(out, left, right) if left.shape[-1] == 1 else prepared_product(left, right, out)]
             case (aten.clone, [x]) | (aten.copy_, [_, x]):
