@@ -20,8 +20,8 @@ def peak_flops(repeats: int = 10) -> float:
 
     It is that of the trainer's own matrix product. A BLAS may be using narrower instructions than the processor has.
     """
-    from model.engines.fused.buffers import aligned_zeros
-    from model.engines.fused.products import prepared_product
+    from model.engines.fused.tape.products import prepared_product
+    from model.engines.fused.vectors.arrays import aligned_zeros
 
     size, calls = 192, 10  # a product that stays in the cache
     multiply = prepared_product(*aligned_zeros(3, size, size).reshape(3, size, size))

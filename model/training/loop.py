@@ -17,8 +17,8 @@ from model.architectures import Network, build_network
 from model.engines.autograd import AutogradEngine
 from model.engines.batched import BatchedEngine
 from model.engines.cost import step_flops
-from model.engines.fused.activations import ACTIVATIONS as FUSED_ACTIVATIONS
 from model.engines.fused.engine import FusedEngine
+from model.engines.fused.pair_stage.activations import ACTIVATIONS as FUSED_ACTIVATIONS
 from model.engines.interface import Engine
 from model.settings import Settings
 from model.training.progress import Progress

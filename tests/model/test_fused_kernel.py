@@ -13,8 +13,8 @@ from torch.nn.functional import cross_entropy
 from algebra.verified import InputError
 from model.architectures.nonlinearities import NONLINEARITIES
 from model.engines.autograd import LOSSES
-from model.engines.fused.lowering import FEATURES
-from model.engines.fused.pairs import FusedPairStage, arrange, losses
+from model.engines.fused.pair_stage.pairs import FusedPairStage, arrange, losses
+from model.engines.fused.vectors.lowering import FEATURES
 from model.engines.tables import Tables, pair_stage
 from model.settings import Settings
 from model.training.loop import advance, network_from_flat, one_core
@@ -197,7 +197,8 @@ def test_importing_needs_no_writable_cache():
     """Numba is told to look only where notebooks keep their cache, so it finds no place, as on a read-only system."""
     script = (
         "import numba.core.caching as caching; caching.CacheImpl._locator_classes = [caching.IPythonCacheLocator]\n"
-        "import numpy as np, model.engines.fused.kernel, model.engines.fused.adamw as adamw, model.settings as s\n"
+        "import numpy as np, model.engines.fused.pair_stage.kernel\n"
+        "import model.engines.fused.adamw as adamw, model.settings as s\n"
         "state = tuple(np.zeros((3, 1), np.float32))\n"
         "adamw.adamw_step(s.Settings(), 1, state, (np.ones(1, np.float32),))\n"
         "print(round(float(state[0][0]), 6), adamw._update.stats.cache_path)"

@@ -5,7 +5,7 @@ import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from model.engines.fused.tape import Tape
+from model.engines.fused.tape.recording import Tape
 
 SIZES = st.sampled_from([1, 2, 7, 8, 16, 27, 32, 33, 70])
 

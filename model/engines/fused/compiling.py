@@ -11,7 +11,7 @@ from numba import njit, typeof
 
 # Nothing here allocates, so numba's reference counting (_nrt) would be pure cost.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 
 stage = njit(no_cpython_wrapper=True, **_OPTIONS)  # called only by compiled code
 inlined = njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)  # the same, and its vectors stay in registers

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from model.architectures import build_network
 from model.engines.fused.adamw import adamw_step
-from model.engines.fused.pairs import FusedPairStage, arrange, losses
-from model.engines.fused.tape import Tape
+from model.engines.fused.pair_stage.pairs import FusedPairStage, arrange, losses
+from model.engines.fused.tape.recording import Tape
 from model.engines.interface import Evaluation
 from model.training.progress import Scores
 from model.training.run import Run

@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from model.engines.fused.buffers import Layout, Lists, Pairs, Tile
 from model.engines.fused.compiling import stage
-from model.engines.fused.compress import list_between
-from model.engines.fused.simd import LANES, load, splat
+from model.engines.fused.pair_stage.buffers import Layout, Lists, Pairs, Tile
+from model.engines.fused.vectors.compress import list_between
+from model.engines.fused.vectors.simd import LANES, load, splat
 
 # Leaving these out moves a gradient by 4e-7 to 9e-6 of its length. Plain float32 is out by 4e-6 to 2e-5.
 NEGLIGIBLE = 2.0**-20

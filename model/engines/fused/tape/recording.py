@@ -14,9 +14,9 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from model.engines.fused.buffers import Floats
-from model.engines.fused.elementwise import prepared_sum
-from model.engines.fused.products import prepared_product, prepared_transpose
+from model.engines.fused.tape.elementwise import prepared_sum
+from model.engines.fused.tape.products import prepared_product, prepared_transpose
+from model.engines.fused.vectors.arrays import Floats
 
 aten = torch.ops.aten
 

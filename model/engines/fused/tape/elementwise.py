@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from model.engines.fused.buffers import Floats
 from model.engines.fused.compiling import entry_point, inlined
-from model.engines.fused.simd import LANES, ONE_VECTOR, fma, load, splat_bank, store
+from model.engines.fused.vectors.arrays import Floats
+from model.engines.fused.vectors.simd import LANES, ONE_VECTOR, fma, load, splat_bank, store
 
 _OUT = types.Array(types.float32, 4, "A")  # of any strides, so that one compilation serves all
 _ADDED = _OUT.copy(readonly=True)

@@ -11,7 +11,7 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
 
-from model.engines.fused.lowering import (
+from model.engines.fused.vectors.lowering import (
     FEATURES,
     FLOATS,
     HALF,

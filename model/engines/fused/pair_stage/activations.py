@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from model.engines.fused.buffers import Layout, Tile
 from model.engines.fused.compiling import inlined, stage
-from model.engines.fused.simd import LANES, choose, exp, fma, load, maximum, splat, store
+from model.engines.fused.pair_stage.buffers import Layout, Tile
+from model.engines.fused.vectors.simd import LANES, choose, exp, fma, load, maximum, splat, store
 
 ACTIVATIONS = ("relu", "quadratic", "gelu", "gelu_tanh", "silu")
 RELU, QUADRATIC, GELU, GELU_TANH, SILU = range(5)

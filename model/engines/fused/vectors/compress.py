@@ -7,7 +7,7 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function, global_constant
 from numba.extending import intrinsic
 
-from model.engines.fused.lowering import LANES, VECTOR, WIDE, address, operation, pick, repeated
+from model.engines.fused.vectors.lowering import LANES, VECTOR, WIDE, address, operation, pick, repeated
 
 _STEP = 16 if WIDE else 8  # lanes listed at once
 _ITEMS = ir.VectorType(ir.IntType(32), _STEP)

@@ -8,11 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from model.engines.fused.activations import pass_back
-from model.engines.fused.buffers import Layout, Lists, Packed, Screen, Tile
 from model.engines.fused.compiling import inlined, stage
-from model.engines.fused.integers import add_rounded_products
-from model.engines.fused.simd import LANES, ONE_VECTOR, SPAN, SPAN_BANK, add_bank, add_products, splat, zero_bank
+from model.engines.fused.pair_stage.activations import pass_back
+from model.engines.fused.pair_stage.buffers import Layout, Lists, Packed, Screen, Tile
+from model.engines.fused.vectors.integers import add_rounded_products
+from model.engines.fused.vectors.simd import (
+    LANES,
+    ONE_VECTOR,
+    SPAN,
+    SPAN_BANK,
+    add_bank,
+    add_products,
+    splat,
+    zero_bank,
+)
 
 
 @inlined

@@ -1,10 +1,10 @@
 """The readout and its gradient as whole matrix products."""
 
-from model.engines.fused.activations import pass_back
-from model.engines.fused.buffers import Layout, Packed, Tile
 from model.engines.fused.compiling import stage
-from model.engines.fused.products import block
-from model.engines.fused.simd import LANES, ROWS, add_bank
+from model.engines.fused.pair_stage.activations import pass_back
+from model.engines.fused.pair_stage.buffers import Layout, Packed, Tile
+from model.engines.fused.vectors.blocks import block
+from model.engines.fused.vectors.simd import LANES, ROWS, add_bank
 
 
 @stage

@@ -4,25 +4,12 @@ Pairs go through in tiles small enough to stay in the processor's cache. A tile'
 the neurons' activations and then the logits, each later overwritten by its gradient. A *channel* is a column of it.
 """
 
-import math
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+from model.engines.fused.vectors.arrays import Floats, Indices
 
 TILE = 192  # pairs; a multiple of LANES and of ROWS
 EXCLUDED = -1e30  # the logit of an output that takes no part in the softmax
-
-Floats = NDArray[np.float32]
-Indices = NDArray[np.uint32]  # unsigned, or numba would test each one for counting from the end
-
-
-def aligned_zeros(*shape: int) -> Floats:
-    """A flat array that starts on a cache line of 64 bytes."""
-    size = math.prod(shape)
-    spare = np.zeros(size + 15, dtype=np.float32)
-    start = -spare.ctypes.data % 64 // spare.itemsize
-    return spare[start : start + size]
 
 
 class Layout(NamedTuple):

@@ -14,7 +14,7 @@ from numba import types
 from numba.extending import intrinsic, overload
 
 from model.engines.fused.compiling import inlined
-from model.engines.fused.lowering import (
+from model.engines.fused.vectors.lowering import (
     FLOATS,
     HALF,
     INTEGERS,

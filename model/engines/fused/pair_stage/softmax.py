@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from model.engines.fused.buffers import EXCLUDED, Layout, Pairs, Tile
 from model.engines.fused.compiling import inlined, stage
-from model.engines.fused.simd import LANES, exp, largest, load, maximum, splat, store, total
+from model.engines.fused.pair_stage.buffers import EXCLUDED, Layout, Pairs, Tile
+from model.engines.fused.vectors.simd import LANES, exp, largest, load, maximum, splat, store, total
 
 
 @stage

@@ -6,10 +6,11 @@
 import math
 from typing import Any
 
-from model.engines.fused.activations import RELU
-from model.engines.fused.buffers import TILE, Indices, Layout, Packed, Tile
 from model.engines.fused.compiling import inlined, stage
-from model.engines.fused.simd import (
+from model.engines.fused.pair_stage.activations import RELU
+from model.engines.fused.pair_stage.buffers import TILE, Layout, Packed, Tile
+from model.engines.fused.vectors.arrays import Indices
+from model.engines.fused.vectors.simd import (
     LANES,
     add_bank,
     add_products,

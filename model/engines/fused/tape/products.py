@@ -1,4 +1,4 @@
-"""Matrix products on blocks held in registers.
+"""Matrix products and transposes for the tape.
 
 The fold's products are small, and BLAS spends as long in copying their factors as in multiplying them. Here only one
 narrow *panel* of the right factor is copied at a time, and the left one is read where it lies.
@@ -11,26 +11,14 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from model.engines.fused.buffers import Floats, aligned_zeros
-from model.engines.fused.compiling import entry_point, inlined, stage
-from model.engines.fused.simd import HALF, LANES, ROW_BANK, ROWS, add_scaled, load, store, transpose, zero_bank
+from model.engines.fused.compiling import entry_point, stage
+from model.engines.fused.vectors.arrays import Floats, aligned_zeros
+from model.engines.fused.vectors.blocks import block
+from model.engines.fused.vectors.simd import HALF, LANES, ROWS, load, store, transpose
 
 _LARGEST_LEFT = 2**20  # entries. It is read again for each panel, so beyond the cache BLAS's copying pays
 _BATCH = types.Array(types.float32, 3, "A")  # of any strides, so that one compilation serves all
 _MATRIX = _BATCH.copy(ndim=2)
-
-
-@inlined
-def block(left: Floats, at: int, down: int, along: int, right: Floats, to: int, step: int, terms: int) -> Any:
-    """A ROWS x LANES block of a matrix product.
-
-    Entry (r, k) of the left factor is left[at + r * down + k * along]; row k of the right one starts at
-    right[to + k * step].
-    """
-    bank = zero_bank(ROW_BANK)
-    for k in range(terms):
-        bank = add_scaled(bank, left, at + k * along, down, load(right, to + k * step))
-    return bank
 
 
 def prepared_product(left: Floats, right: Floats, out: Floats) -> Callable[[], Any]:

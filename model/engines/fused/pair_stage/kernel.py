@@ -6,15 +6,15 @@ So a run that is resumed goes on bit for bit.
 
 import numpy as np
 
-from model.engines.fused import dense, sparse
-from model.engines.fused.activations import RELU, activate
-from model.engines.fused.buffers import TILE, Layout, Lists, Packed, Pairs, Screen, Tile
 from model.engines.fused.compiling import entry_point
-from model.engines.fused.integers import INTEGERS_ARE_FASTER
-from model.engines.fused.listing import MINOR, NEGLIGIBLE, list_by_output, list_by_pair, make_all_major
-from model.engines.fused.mixing import Heads, attend, attend_gradient, mix, mix_gradient
-from model.engines.fused.screen import read_out_roughly, refine, round_activations, round_readout
-from model.engines.fused.softmax import differentiate, exponentiate, rank
+from model.engines.fused.pair_stage import dense, sparse
+from model.engines.fused.pair_stage.activations import RELU, activate
+from model.engines.fused.pair_stage.buffers import TILE, Layout, Lists, Packed, Pairs, Screen, Tile
+from model.engines.fused.pair_stage.listing import MINOR, NEGLIGIBLE, list_by_output, list_by_pair, make_all_major
+from model.engines.fused.pair_stage.mixing import Heads, attend, attend_gradient, mix, mix_gradient
+from model.engines.fused.pair_stage.screen import read_out_roughly, refine, round_activations, round_readout
+from model.engines.fused.pair_stage.softmax import differentiate, exponentiate, rank
+from model.engines.fused.vectors.integers import INTEGERS_ARE_FASTER
 
 SPARSE_BELOW = 1 / 3  # the share of a tile's entries at which lists and whole products take the same time
 SHORT_LIST = 14  # entries to a pair, below which a second loop for the minor ones costs more than it saves

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from model.engines.fused.buffers import Floats, Layout, Lists, Packed, Screen, Tile
 from model.engines.fused.compiling import inlined, stage
-from model.engines.fused.integers import add_word_products, as_floats, store_rounded, to_words
-from model.engines.fused.simd import (
+from model.engines.fused.pair_stage.buffers import Layout, Lists, Packed, Screen, Tile
+from model.engines.fused.vectors.arrays import Floats
+from model.engines.fused.vectors.integers import add_word_products, as_floats, store_rounded, to_words
+from model.engines.fused.vectors.simd import (
     LANES,
     ONE_VECTOR,
     ROW_BANK,

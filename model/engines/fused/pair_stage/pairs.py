@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from algebra.verified import InputError
-from model.engines.fused import kernel
-from model.engines.fused.activations import ACTIVATIONS
-from model.engines.fused.buffers import EXCLUDED, TILE, Layout, Lists, Packed, Pairs, Screen, Tile, aligned_zeros
 from model.engines.fused.compiling import bound
-from model.engines.fused.simd import LANES, ROWS
+from model.engines.fused.pair_stage import kernel
+from model.engines.fused.pair_stage.activations import ACTIVATIONS
+from model.engines.fused.pair_stage.buffers import EXCLUDED, TILE, Layout, Lists, Packed, Pairs, Screen, Tile
+from model.engines.fused.vectors.arrays import aligned_zeros
+from model.engines.fused.vectors.simd import LANES, ROWS
 from model.engines.tables import Tables
 
 _MIXED_AT_ONCE = 1280  # heads times channels, so that the rows of the five elements in use fit the first cache
