@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from itertools import cycle, islice, pairwise
+from itertools import pairwise
 from multiprocessing import get_context
 
 from algebra import load_group
@@ -28,10 +28,10 @@ PLANTED = ("C64", "C128", "C256", "64,74", "S5")
 LARGEST = ("C512", "C1024")
 FREQUENCIES = (3, 10, 17)
 
-TRAINED = ("64,74", "64,228", "64,267", "216,106")  # (64,267) has more quotients than are ever tested
-# Fitted to nearly the whole table, a network is soon accurate on the default split's test pairs, so no test is skipped.
-FITTING = Settings(epochs=600, train_fraction=0.97)
-SNAPSHOTS = 10
+# The first two are trained until they grok. The others would take long, and have more quotients than are ever tested.
+# Fitted to nearly the whole table, they are soon accurate on the default split's test pairs, so no test is skipped.
+FITTING = Settings(epochs=500, train_fraction=0.97)
+TRAINED = {"64,74": Settings(), "64,228": Settings(), "64,267": FITTING, "216,177": FITTING}
 
 
 def _peak_megabytes() -> str:
@@ -66,22 +66,19 @@ def planted_row(text: str) -> list[str]:
 
 def trained_row(text: str) -> list[str]:
     group, settings = load_group(text), Settings()
-    run = Run.start(FITTING, group, 0)
+    run = Run.start(TRAINED[text], group, 0)
     advance(group, [run])
     specimen = Specimen(group, settings, seed_split(group, settings, 0), 0, run.weights)
-    if "occupied_retention" not in battery.INSTRUMENTS["retention"].on(specimen.subject()).values:
-        raise SystemExit(f"({text}) is not accurate enough for the whole battery to run")
-    snapshots = {
-        str(number): weights for number, weights in enumerate(islice(cycle(run.snapshots.values()), SNAPSHOTS))
-    }
+    snapshots = {str(epoch): weights for epoch, weights in run.snapshots.items()}
     _warm_up()
-    cells = [f"({text})"]
+    cells = [f"({text})", f"{specimen.subject().right.mean():.2f}", str(len(snapshots))]
     for published in (False, True):
-        names = {name: battery.wanted(published, "snapshots") for name in snapshots}
-        names["0"] = [*names["0"], *battery.wanted(published, "memorised")]
-        names["analysed"] = battery.wanted(published)
+        names = {"analysed": battery.wanted(published)}
+        names |= {epoch: battery.wanted(published, "snapshots") for epoch in snapshots}
+        if run.progress.memorised_epoch is not None:
+            names[str(run.progress.memorised_epoch)] += battery.wanted(published, "memorised")
         cells.append(f"{_seconds(partial(measure_seed, specimen, snapshots, names)):.2f} s")
-        cells.append(f"{measuring_seconds(settings, group.order, published, group, SNAPSHOTS):.2f} s")
+        cells.append(f"{measuring_seconds(settings, group.order, published, group, len(snapshots)):.2f} s")
     return [*cells, _peak_megabytes()]
 
 
@@ -95,13 +92,13 @@ def _print_table(headings: list[str], make_row: Callable[[str], list[str]], grou
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--largest", action="store_true", help="add C512 and C1024, which take about 20 minutes")
+    parser.add_argument("--largest", action="store_true", help="add C512 and C1024, which take about 8 minutes")
     planted = PLANTED + LARGEST if parser.parse_args().largest else PLANTED
     _print_table(
         ["Planted", "Neurons", "Both readings", "Longest wait for progress", "Peak memory"], planted_row, planted
     )
-    headings = ["Trained", "A seed", "Expected", "With the published reading", "Expected", "Peak memory"]
-    _print_table(headings, trained_row, TRAINED)
+    headings = ["Trained", "Accuracy", "Snapshots", "Time", "Expected", "Both readings", "Expected", "Peak memory"]
+    _print_table(headings, trained_row, tuple(TRAINED))
 
 
 if __name__ == "__main__":
