@@ -47,6 +47,11 @@ DETAILS = (
 # A weak core is key too if it makes a new cut and holds this much of the logits, or this part of all that tells the
 # remaining candidates apart. So is one that makes the same cut, with this part of its energy.
 CUTTING_CORE, CUTTING_PART, COMPANION = 0.002, 0.1, 0.1
+TINY_LEAD, FLOAT_LEAD = (
+    0.1,
+    1e-4,
+)  # of the logits' size; trained networks have 0.3 or more, and no fit reaches the second
+SAFETY = 20  # a tiny lead is kept this many times the error of a rounded function
 CORE_TERMS = 600  # the most that one core may take
 UNFINISHED_CORE_TERMS = 40  # in a network with many slips, whose cores are mostly what it has memorised
 # A longer program is taken only if it halves the pairs on which it differs from the network, and leaves nearly none.
@@ -86,7 +91,7 @@ def extract_terms(spectrum: Spectrum) -> list[Term]:
 
 def _attempts(spectrum: Spectrum) -> Iterator[tuple[list[Term], float]]:
     """Ever closer programs, each with the share of the network's answers that it misses."""
-    for detail in DETAILS:
+    for detail in _details(spectrum):
         real_terms = _real_terms(spectrum, detail)
         terms = rounded(spectrum, real_terms, detail.rounding_error)
         yield terms, (missed := _missed(spectrum, terms))
@@ -97,6 +102,18 @@ def _attempts(spectrum: Spectrum) -> Iterator[tuple[list[Term], float]]:
             yield terms, _missed(spectrum, terms)
         if len(terms) > LONG:
             return
+
+
+def _details(spectrum: Spectrum) -> list[Detail]:
+    """Where the leads are tiny beside the logits, as with few frequencies of a long cycle, every fit must be finer."""
+    lead_over_size = spectrum.usual_lead * spectrum.group.order**1.5  # over the root mean square logit
+    if not (spectrum.is_nearly_latin and FLOAT_LEAD < lead_over_size < TINY_LEAD):
+        return list(DETAILS)
+    error = (lead_over_size / SAFETY) ** 2
+    return [
+        detail._replace(core_error=min(detail.core_error, 10 * error), rounding_error=min(detail.rounding_error, error))
+        for detail in DETAILS
+    ]
 
 
 def _missed(spectrum: Spectrum, terms: list[Term]) -> float:

@@ -10,7 +10,8 @@ from instruments.explain.logits import Spectrum
 from instruments.explain.program import Blocks, Term
 from instruments.explain.side_terms import RealTerm
 
-LARGEST_ENTRY = 99
+# What a function's largest entry may be. Only a network with very small leads needs more than two digits.
+SCALES = np.concatenate([np.arange(1, 100), [150, 200, 300, 500, 1000, 2000, 3000]])
 LARGEST_SCORE = 2.0**50  # well below 2⁵³, so that every score is exact in float64 as well as in int64
 
 
@@ -49,7 +50,7 @@ def _cancellation(real: Floats) -> float:
 
 def _small_integers(values: Floats, error: float, identity: int) -> Integers:
     values = values / np.abs(values).max()
-    candidates = np.rint(np.arange(1, LARGEST_ENTRY + 1)[:, None] * values)
+    candidates = np.rint(SCALES[:, None] * values)
     kept = (candidates @ values) ** 2 / ((candidates**2).sum(1) * (values @ values))
     chosen = candidates[np.argmax(kept >= min(1 - error, kept.max()))].astype(np.int64)
     return -chosen if chosen[identity] < 0 else chosen

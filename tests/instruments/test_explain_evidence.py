@@ -125,10 +125,10 @@ def test_each_stage_is_dated():
     assert [(cells["stage"], cells["learnt_by"]) for cells in censored.missing] == [(3, None)]
 
 
-def test_a_program_keeps_leads_that_least_squares_would_lose():
-    """One frequency leaves leads far smaller than the error of a rounded fit."""
-    g = group("C31")
-    found = explain(characters(g, 1) + 0.003 * characters(g, 1)[0, 0], g)
+def test_a_program_keeps_tiny_leads():
+    """One frequency of a long cycle leads by a thousandth of the logits' size."""
+    g = group("C127")
+    found = explain(characters(g, 1), g)
     assert found.proved and len(found.program.terms) <= 4
 
 
