@@ -1,18 +1,19 @@
 """What each neuron of a one-layer network reads and writes."""
 
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 
 from instruments.core.instrument import Undefined, shared
-from instruments.core.spectra import Floats
+from instruments.core.spectra import Floats, Mask
 from instruments.core.subject import Singles, Subject
-from instruments.core.sums import operand_means
 from instruments.explain.extraction import found_program
 from instruments.explain.program import Scorer
 from model.architectures import Network
 
-MOST_ACTIVATIONS = 2**28  # a network with more is read on a sample of the pairs
+MOST_ACTIVATIONS = 2**26  # a network with more is read on a sample of the table's rows and columns
+FEWEST_LINES = 8
 NOT_ONE_LAYER = "this needs one layer of neurons that write straight to the logits"
 
 
@@ -35,17 +36,23 @@ def is_one_layer(subject: Subject) -> bool:
 @shared
 def read_neurons(subject: Subject) -> Neurons:
     """A neuron's *bend* is what its activation has beyond the best straight line in its pre-activation."""
+    import torch
+
     if not is_one_layer(subject):
         raise Undefined(NOT_ONE_LAYER)
     program, width = found_program(subject), subject.widths["pre"]
     main = Scorer.of([term for stage in program.stages for term in stage.main_terms], subject.group.order)
     main = Scorer(*(functions - functions.mean(0) for functions in (main.left, main.right, main.votes)))
-    pairs = np.sort(subject.rng("neuron pairs").permutation(subject.all_pairs)[: MOST_ACTIVATIONS // width])
+    n, chosen = subject.group.order, _chosen_lines(subject)
+    pairs = np.flatnonzero(chosen[:, None] | chosen)
+    reads = torch.zeros(2, n, width)  # sums of the pre-activations, by a and by b, over the chosen other operands
 
     means, squares, crossed = np.zeros((2, width)), np.zeros((2, width)), np.zeros(width)  # of pre and of post
     along_terms, in_logits = np.zeros((2, main.votes.shape[1], width)), np.zeros(main.votes.shape[1])
     for piece, run in subject.passes.activations(pairs):
         pre, post, products = run.pre.numpy(), run.post.numpy(), main.products(piece).astype(np.float32)
+        for sums, (own, other) in zip(reads, permutations(np.divmod(piece, n)), strict=True):
+            sums.index_add_(0, torch.from_numpy(own[chosen[other]]), torch.from_numpy(pre[chosen[other]]))
         crossed += np.einsum("pk,pk->k", pre, post) / len(pairs)
         for site, values in enumerate((pre, post)):
             means[site] += values.sum(0) / len(pairs)
@@ -61,9 +68,15 @@ def read_neurons(subject: Subject) -> Neurons:
     formed = np.array([np.bincount(place_of_term, x, len(program.stages)) for x in (in_logits, from_bends)], float)
 
     energy = variances[1] * (writes**2).sum(0)
-    reads = operand_means(subject)
-    reads -= reads.mean(0)
-    return Neurons(reads[:, 0], reads[:, 1], writes, energy / (energy.sum() or 1), formed)
+    left, right = (reads - reads.mean(1, keepdim=True)).double().numpy() / chosen.sum()
+    return Neurons(left, right, writes, energy / (energy.sum() or 1), formed)
+
+
+def _chosen_lines(subject: Subject) -> Mask:
+    """[element]: those whose rows and columns of the table are read. They are all, unless that is too much."""
+    n, width = subject.group.order, subject.widths["pre"]
+    lines = n if n * n * width <= MOST_ACTIVATIONS else max(FEWEST_LINES, MOST_ACTIVATIONS // (2 * n * width))
+    return subject.rng("neuron lines").permutation(n) < lines
 
 
 def _writes(subject: Subject) -> Floats:
