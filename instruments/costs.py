@@ -18,8 +18,8 @@ from instruments.embedding.ablation import MARGIN_PAIRS
 from instruments.embedding.power_maps import USE_PAIRS, USE_TRANSLATES
 from instruments.embedding.quotients import MAX_QUOTIENTS, SAMPLE_SEED
 from instruments.embedding.sufficiency import SEARCH_PAIRS
-from instruments.explain.logits import MOST_COLUMNS
-from instruments.explain.neurons import MOST_ACTIVATIONS
+from instruments.explain.evidence.neurons import MOST_ACTIVATIONS
+from instruments.explain.extraction.logits import MOST_COLUMNS
 from instruments.published.product_fits import MAX_NUMBERS
 
 if TYPE_CHECKING:

@@ -1,19 +1,23 @@
-"""From a trained network to a short program, with its proof and the evidence that the network runs it."""
+"""From a trained network to a short program, with its proof and the evidence that the network runs it.
+
+`extraction` finds the `program`, and the instruments in `evidence` and `circuits` test the network against it.
+An `explanation` holds their readings, puts them into `words`, and writes the files of `export`.
+"""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from instruments.core.readings import combine
 from instruments.core.subject import Subject
-from instruments.explain.ablation import stage_neurons
-from instruments.explain.attention import stage_attention
-from instruments.explain.circuits import neuron_circuits
+from instruments.explain.circuits.grouping import neuron_circuits
+from instruments.explain.evidence.ablation import stage_neurons
+from instruments.explain.evidence.attention import stage_attention
+from instruments.explain.evidence.fidelity import sieve
+from instruments.explain.evidence.interventions import program_interventions
+from instruments.explain.evidence.training import stage_progress
 from instruments.explain.explanation import Explanation
 from instruments.explain.export import Tokens
-from instruments.explain.fidelity import sieve
-from instruments.explain.interventions import program_interventions
 from instruments.explain.program import Program, Stage, Term
-from instruments.explain.training import stage_progress
 
 if TYPE_CHECKING:
     from model.protocol import Model

@@ -8,11 +8,11 @@ from typing import Any
 
 from algebra.verified import InputError, VerifiedGroup
 from instruments.core.readings import Readings, Row
+from instruments.explain.evidence.training import when_learnt
 from instruments.explain.export import Tokens, program_record, save_program
-from instruments.explain.functions import describe, frequency
 from instruments.explain.program import Program, Stage
-from instruments.explain.training import when_learnt
-from instruments.explain.words import account, in_words, summary
+from instruments.explain.words.algorithm import account, in_words, summary
+from instruments.explain.words.functions import describe, frequency
 
 
 class Explanation:

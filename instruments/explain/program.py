@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from instruments.core.spectra import Floats, Integers, Mask
-from instruments.explain.phrases import count
+from instruments.explain.words.phrases import count
 
 CHUNK_SCORES = 2**20  # scores computed at once, which stays near the processor's cache
 

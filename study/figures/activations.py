@@ -11,7 +11,7 @@ from matplotlib.image import AxesImage
 from algebra.verified import InputError, VerifiedGroup
 from instruments.core.spectra import Floats, block_energies
 from instruments.core.subject import Subject
-from instruments.explain.phrases import letters
+from instruments.explain.words.phrases import letters
 from model.architectures import Network
 from model.settings import require_whole_number
 from study.figures.elements import Cosets, block_name

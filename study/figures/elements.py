@@ -8,8 +8,8 @@ import numpy as np
 
 from algebra.verified import Block, InputError, VerifiedGroup
 from instruments.core.spectra import Floats, Integers, Mask
-from instruments.explain.cosets import stabilisers, unit
-from instruments.explain.functions import frequency
+from instruments.explain.circuits.cosets import stabilisers, unit
+from instruments.explain.words.functions import frequency
 
 Side = Literal["left", "right"]
 

@@ -12,8 +12,8 @@ from algebra.verified import InputError, VerifiedGroup
 from instruments.core.readings import Row
 from instruments.core.spectra import Floats, Integers
 from instruments.explain import Explanation, Stage, Term
-from instruments.explain.phrases import count, letters, listed
 from instruments.explain.program import Scorer
+from instruments.explain.words.phrases import count, letters, listed
 from study.figures.elements import block_name, by_nested_cosets, natural_order
 from study.figures.sources import explanation_of
 from study.figures.style import BLUE, GREY, INK, ORANGE, PALE, SMALL, TEXT_WIDTH, new_axes, new_figure, styled

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from instruments.explain.phrases import percent
+from instruments.explain.words.phrases import percent
 from model.settings import Settings
 from model.training.progress import ACCURATE, Scores
 from study.figures.numbers import number

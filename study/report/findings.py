@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from instruments.explain.phrases import count, listed
+from instruments.explain.words.phrases import count, listed
 from model.training.progress import ACCURATE
 from study.analysis.records import Tables
 from study.analysis.statistics import FEWEST_TO_REJECT

@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
 from cli_shared.files import write_atomically
-from instruments.explain.phrases import count
+from instruments.explain.words.phrases import count
 from study.calibration import stored_table
 from study.figures.numbers import interval, number
 from study.figures.style import styled

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from instruments.explain.phrases import count, listed
+from instruments.explain.words.phrases import count, listed
 from model.settings import declared_settings
 from study.analysis.records import Tables
 from study.figures.numbers import number

@@ -14,7 +14,7 @@ from algebra import InputError
 from instruments.core.readings import Readings
 from instruments.diagnosis import Task
 from instruments.explain import Explanation, explain
-from instruments.explain.functions import kind_of
+from instruments.explain.words.functions import kind_of
 from model.planted import fourier_circuit, to_mlp
 from model.planted.controls import untrained
 from model.planted.sieve import cutting_blocks, planted_sieve

@@ -9,10 +9,10 @@ from torch import nn
 
 from instruments.core.subject import Subject
 from instruments.explain import explain
-from instruments.explain.extraction import extracted
-from instruments.explain.neurons import read_neurons
-from instruments.explain.polishing import _Contests, _moved, _shortfall
-from instruments.explain.rho_sets import find_rho_sets
+from instruments.explain.circuits.rho_sets import find_rho_sets
+from instruments.explain.evidence.neurons import read_neurons
+from instruments.explain.extraction.polishing import _Contests, _moved, _shortfall
+from instruments.explain.extraction.search import extracted
 from model.planted import Circuit, irrep_circuit, to_mlp
 from model.planted.controls import untrained
 from model.planted.sieve import cutting_blocks, planted_sieve, rho_set_circuit

@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 
 from instruments.core.spectra import Floats, Integers
-from instruments.explain.logits import Spectrum
+from instruments.explain.extraction.logits import Spectrum
+from instruments.explain.extraction.side_terms import RealTerm
 from instruments.explain.program import Blocks, Term
-from instruments.explain.side_terms import RealTerm
 
 # What a function's largest entry may be. Only a network with very small leads needs more than two digits.
 SCALES = np.concatenate([np.arange(1, 100), [150, 200, 300, 500, 1000, 2000, 3000]])

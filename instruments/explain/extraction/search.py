@@ -8,16 +8,16 @@ import numpy as np
 from instruments.core.instrument import Undefined, shared
 from instruments.core.spectra import ENERGY_FLOOR
 from instruments.core.subject import Subject
-from instruments.explain.decomposition import Factors, least_terms
-from instruments.explain.logits import Logits, Spectrum, read_spectrum
-from instruments.explain.polishing import polished
+from instruments.explain.extraction.decomposition import Factors, least_terms
+from instruments.explain.extraction.logits import Logits, Spectrum, read_spectrum
+from instruments.explain.extraction.polishing import polished
+from instruments.explain.extraction.pruning import pruned
+from instruments.explain.extraction.rounding import rounded
+from instruments.explain.extraction.side_terms import RealTerm, side_terms
+from instruments.explain.extraction.simplifying import simplified
+from instruments.explain.extraction.stages import into_stages
+from instruments.explain.extraction.whole_products import whole_product
 from instruments.explain.program import Program, Scorer, Term, chunks, credit
-from instruments.explain.pruning import pruned
-from instruments.explain.rounding import rounded
-from instruments.explain.side_terms import RealTerm, side_terms
-from instruments.explain.simplifying import simplified
-from instruments.explain.stages import into_stages
-from instruments.explain.whole_products import whole_product
 
 NO_LATE_STAGE = "no stage uses a block of degree above 1"
 

@@ -10,8 +10,8 @@ from instruments.core.measures import Measure
 from instruments.core.readings import Readings, row
 from instruments.core.spectra import Floats, Integers, project
 from instruments.core.subject import Subject
-from instruments.explain.characters import character_scores, error_profile, fitted_characters
-from instruments.explain.extraction import extracted
+from instruments.explain.evidence.characters import character_scores, error_profile, fitted_characters
+from instruments.explain.extraction.search import extracted
 from instruments.explain.program import Scorer, credit, lead
 
 PAIRS = 4096

@@ -14,8 +14,8 @@ import numpy as np
 
 from algebra.verified import VerifiedGroup
 from instruments.core.spectra import Floats, Integers, Mask, block_energies, cell_means, project
-from instruments.explain.cosets import CONSTANT, overlaps, stabilisers, unit
-from instruments.explain.neurons import Neurons
+from instruments.explain.circuits.cosets import CONSTANT, overlaps, stabilisers, unit
+from instruments.explain.evidence.neurons import Neurons
 
 MIRRORED = 0.9  # the cosine at which what a neuron reads of b counts as the mirror image of what it reads of a
 VOTE = 0.5  # and that at which what it writes counts as the ideal neuron's

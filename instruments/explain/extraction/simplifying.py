@@ -3,7 +3,7 @@
 import numpy as np
 
 from instruments.core.spectra import Floats, Mask
-from instruments.explain.decomposition import Factors, energy_left, normal_equations, unfoldings
+from instruments.explain.extraction.decomposition import Factors, energy_left, normal_equations, unfoldings
 
 MOST_TERMS = 12  # a longer decomposition is not read term by term, and trying would be slow
 IN_BLOCK = 0.99  # the share of a simple function's energy that must lie in the block

@@ -4,7 +4,7 @@ import numpy as np
 
 from algebra.verified import Block
 from instruments.core.spectra import Floats
-from instruments.explain.decomposition import Factors, dense
+from instruments.explain.extraction.decomposition import Factors, dense
 
 # With fewer terms than the first, a search is quick and finds fewer still. The second bounds the memory.
 FEWEST_TERMS, MOST_TERMS = 120, 1600

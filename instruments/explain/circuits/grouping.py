@@ -10,13 +10,13 @@ from instruments.core.measures import Measure
 from instruments.core.readings import Readings, Row, row
 from instruments.core.spectra import Floats, Integers, Mask
 from instruments.core.subject import Subject
-from instruments.explain.assignment import assignment
-from instruments.explain.cosets import stabilisers, unit
-from instruments.explain.extraction import found_program
-from instruments.explain.logits import SCORED_PAIRS
-from instruments.explain.neurons import Neurons, read_neurons
+from instruments.explain.circuits.cosets import stabilisers, unit
+from instruments.explain.circuits.rho_sets import RhoSet, find_rho_sets
+from instruments.explain.evidence.assignment import assignment
+from instruments.explain.evidence.neurons import Neurons, read_neurons
+from instruments.explain.extraction.logits import SCORED_PAIRS
+from instruments.explain.extraction.search import found_program
 from instruments.explain.program import credit
-from instruments.explain.rho_sets import RhoSet, find_rho_sets
 
 LISTED = 0.1  # of its stage's energy: what a group of neurons needs to get a row, unless it is a ρ-set circuit
 MOST_NEURONS = 4096  # the strongest, of a stage that has more

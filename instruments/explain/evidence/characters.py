@@ -8,7 +8,7 @@ from algebra.verified import VerifiedGroup
 from instruments.core.instrument import shared
 from instruments.core.spectra import Floats, Integers, block_basis, cell_means, project
 from instruments.core.subject import Subject
-from instruments.explain.extraction import extracted
+from instruments.explain.extraction.search import extracted
 
 
 @shared

@@ -10,11 +10,11 @@ from instruments.core.measures import Measure
 from instruments.core.readings import Readings, Row, row
 from instruments.core.spectra import Floats, block_basis
 from instruments.core.subject import Subject
-from instruments.explain.characters import error_profile, fitted_characters
-from instruments.explain.extraction import NO_LATE_STAGE, extracted
+from instruments.explain.evidence.characters import error_profile, fitted_characters
+from instruments.explain.evidence.training import stage_progress
+from instruments.explain.extraction.search import NO_LATE_STAGE, extracted
+from instruments.explain.extraction.stages import Cut, sample_of_pairs, stage_accuracy
 from instruments.explain.program import Scorer, Stage, credit
-from instruments.explain.stages import Cut, sample_of_pairs, stage_accuracy
-from instruments.explain.training import stage_progress
 
 # A program is faithful if the network has all its stages, and it reaches all of these.
 FINISHED = 0.98  # the network's accuracy on each cut: a little below what counts as grokking

@@ -6,8 +6,8 @@ from instruments.core.instrument import instrument
 from instruments.core.measures import Measure
 from instruments.core.readings import Readings, row
 from instruments.core.subject import Subject
-from instruments.explain.extraction import NO_LATE_STAGE, found_program
-from instruments.explain.neurons import read_neurons
+from instruments.explain.evidence.neurons import read_neurons
+from instruments.explain.extraction.search import NO_LATE_STAGE, found_program
 
 
 @instrument(

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from instruments.core.spectra import Floats, Integers
-from instruments.explain.logits import Spectrum
+from instruments.explain.extraction.logits import Spectrum
+from instruments.explain.extraction.side_terms import RealTerm
 from instruments.explain.program import Scorer, chunks
-from instruments.explain.side_terms import RealTerm
 
 WANTED_LEAD = 0.15  # of the network's own lead, on the pair or at the median, whichever is less
 WATCHED_LEAD = 0.3  # of the median lead: rivals that come closer than this enter the fit

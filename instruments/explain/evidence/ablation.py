@@ -7,9 +7,9 @@ from instruments.core.measures import Measure
 from instruments.core.readings import Readings, row
 from instruments.core.subject import Subject
 from instruments.errors import error_subgroup
-from instruments.explain.assignment import assignment
-from instruments.explain.extraction import extracted
-from instruments.explain.logits import SCORED_PAIRS
+from instruments.explain.evidence.assignment import assignment
+from instruments.explain.extraction.logits import SCORED_PAIRS
+from instruments.explain.extraction.search import extracted
 from instruments.explain.program import Scorer, lead
 
 TIED = 0.1  # scores that differ by less than this share of the usual lead may differ by rounding alone

@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from instruments.core.subject import Subject
-from instruments.explain.logits import scored_logits
+from instruments.explain.extraction.logits import scored_logits
+from instruments.explain.extraction.stages import Cut, joined
 from instruments.explain.program import Program, Scorer, Stage
-from instruments.explain.stages import Cut, joined
 
 SAME_MISTAKES = 0.8  # a stage that is not learnt keeps its terms if they make this share of its wrong choices
 

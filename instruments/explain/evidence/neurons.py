@@ -8,7 +8,7 @@ import numpy as np
 from instruments.core.instrument import Undefined, shared
 from instruments.core.spectra import Floats, Mask
 from instruments.core.subject import Singles, Subject
-from instruments.explain.extraction import found_program
+from instruments.explain.extraction.search import found_program
 from instruments.explain.program import Scorer
 from model.architectures import Network
 

@@ -4,7 +4,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from instruments.core.readings import Row
-from instruments.explain.phrases import count, listed, numbered, percent
+from instruments.explain.words.phrases import count, listed, numbered, percent
 
 if TYPE_CHECKING:
     from instruments.explain.explanation import Explanation

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from algebra.verified import VerifiedGroup
 from instruments.core.readings import Row
-from instruments.explain.evidence_words import circuit_sentences, evidence_sentences, training_sentences
-from instruments.explain.fidelity import FINISHED
-from instruments.explain.functions import frequency, kind_of
-from instruments.explain.phrases import Letters, count, letters, listed, numbered, percent
+from instruments.explain.evidence.fidelity import FINISHED
 from instruments.explain.program import Stage, Term
+from instruments.explain.words.evidence import circuit_sentences, evidence_sentences, training_sentences
+from instruments.explain.words.functions import frequency, kind_of
+from instruments.explain.words.phrases import Letters, count, letters, listed, numbered, percent
 
 if TYPE_CHECKING:
     from instruments.explain.explanation import Explanation

@@ -7,9 +7,9 @@ import numpy as np
 from instruments.core.instrument import Undefined, shared
 from instruments.core.spectra import Floats, Integers, block_energies
 from instruments.core.subject import Subject
-from instruments.explain.cosets import unit
-from instruments.explain.extraction import found_program
-from instruments.explain.neurons import is_one_layer, read_neurons
+from instruments.explain.circuits.cosets import unit
+from instruments.explain.evidence.neurons import is_one_layer, read_neurons
+from instruments.explain.extraction.search import found_program
 
 LIVE = 0.01  # of what the mean neuron adds to the logits; weight decay leaves the others as noise
 PROBE_PAIRS = 32  # in a deeper network each neuron takes a forward pass of its own, on this many pairs

@@ -7,9 +7,9 @@ from instruments.core.instrument import instrument
 from instruments.core.measures import Measure
 from instruments.core.readings import Readings, Row, row
 from instruments.core.subject import Subject
-from instruments.explain.extraction import extracted
-from instruments.explain.logits import scored_logits
-from instruments.explain.stages import LEARNT, Cut
+from instruments.explain.extraction.logits import scored_logits
+from instruments.explain.extraction.search import extracted
+from instruments.explain.extraction.stages import LEARNT, Cut
 
 
 @instrument(

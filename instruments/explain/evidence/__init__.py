@@ -1,0 +1,1 @@
+"""The instruments that ask whether the network runs its program."""

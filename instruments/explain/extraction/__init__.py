@@ -1,0 +1,1 @@
+"""From logits to integer terms, arranged in stages. `search` joins the steps."""
