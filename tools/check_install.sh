@@ -21,5 +21,9 @@ env/bin/python -m verify pair 64,74 64,80 --out certificate.json
 # The console script must work beside a user's own model.py.
 echo 'raise SystemExit("the wrong model was imported")' > model.py
 env/bin/irrepscope check certificate.json
-env/bin/irrepscope run --preset quickstart --seeds 1 --epochs 40 --out run
+env/bin/irrepscope run --preset quickstart --seeds 1 --epochs 40 --replication --out run
 test -s run/report.html
+env/bin/irrepscope explain run/cells/64_74_w128/seed-000 --json > explanation.json
+env/bin/irrepscope group "<a,b | a^7, b^3, a^b = a^2>" --json > group.json
+rm model.py
+env/bin/python -c 'import irrepscope; assert len(irrepscope.Study("run").seeds) == 2'

@@ -1,11 +1,9 @@
-"""The commands of `python -m study`, found in this folder's modules. Each imports what it needs when it runs."""
-
-from importlib import import_module
-from pkgutil import iter_modules
+"""The commands of `python -m study`. Each imports what it needs when it runs."""
 
 import click
 
 from cli_shared.commands import HELP, CleanErrors
+from study.cli import explain, inspect, run, track, upkeep, words
 
 
 @click.group(cls=CleanErrors, context_settings=HELP)
@@ -13,7 +11,11 @@ def main() -> None:
     """Train networks to multiply in a group, and read what they learnt."""
 
 
-for _module in iter_modules(__path__, prefix=f"{__name__}."):
-    for _member in vars(import_module(_module.name)).values():
-        if isinstance(_member, click.Command):
-            main.add_command(_member)
+main.add_command(run.run)
+main.add_command(upkeep.status)
+main.add_command(upkeep.measure)
+main.add_command(upkeep.report)
+main.add_command(explain.explain)
+main.add_command(inspect.inspect)
+main.add_command(words.words)
+main.add_command(track.track)
