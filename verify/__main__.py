@@ -1,4 +1,8 @@
-from verify.cli import main
+from cli_shared.launching import forget_working_folder
 
 if __name__ == "__main__":
+    forget_working_folder()
+
+    from verify.cli import main
+
     main(prog_name="python -m verify")
