@@ -1,5 +1,6 @@
 """The cache's reader: a read-only group whose laws have been checked. Networks and instruments see only this."""
 
+import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -30,11 +31,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Block",
+    "GroupLike",
     "InputError",
     "Irrep",
     "Subgroups",
     "VerifiedGroup",
     "WorkLimit",
+    "as_group",
     "catalogue_group",
     "group_from_table",
 ]
@@ -247,6 +250,16 @@ class VerifiedGroup(Group):
         from algebra.graphs import subgroup_lattice
 
         return subgroup_lattice(self.subgroups)
+
+
+GroupLike = VerifiedGroup | str | os.PathLike[str] | GroupId
+
+
+def as_group(given: GroupLike) -> VerifiedGroup:
+    """`load_group`, for the layers that see only this module."""
+    from algebra.notation import load_group
+
+    return load_group(given)
 
 
 def catalogue_group(order: int, index: int, namer: Namer | None = None) -> VerifiedGroup:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from algebra.verified import InputError, VerifiedGroup
+from algebra.verified import GroupLike, InputError, VerifiedGroup, as_group
 from instruments.core.spectra import Mask
 from instruments.errors import COVERAGE, ErrorSubgroup, error_subgroup
 from model.sequences import Elements, Multiply, running_products
@@ -97,7 +97,7 @@ def _span(first: str, last: str) -> str:
 
 
 def track(
-    group: VerifiedGroup,
+    group: GroupLike,
     inputs: ArrayLike,
     predictions: ArrayLike,
     targets: ArrayLike | None = None,
@@ -117,6 +117,7 @@ def track(
     >>> track(group, inputs, targets % 3).positions[-1].subgroup_order
     2
     """
+    group = as_group(group)
     words = _tokens(group, inputs, "inputs")
     if getattr(predictions, "ndim", None) == 3:
         predictions = _top_scoring(group, np.asarray(predictions))

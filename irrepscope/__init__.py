@@ -20,7 +20,7 @@ require_our_packages()
 TOPICS = {
     "Studies": {"Study": "study.api", "Seed": "study.seed", "measure": "study.own_measures"},
     "Explaining a network": {
-        "explain": "instruments.explain",
+        "explain": "study.inspection.explaining",
         "Explanation": "instruments.explain",
         "inspect": "study.inspection.results",
         "Inspection": "study.inspection.results",

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from algebra.verified import InputError, VerifiedGroup
+from algebra.verified import GroupLike, InputError, VerifiedGroup, as_group
 from model.settings import require_whole_number
 
 Elements = NDArray[np.int64]
@@ -38,7 +38,7 @@ class Words(NamedTuple):
 
 
 def draw_words(
-    group: VerifiedGroup,
+    group: GroupLike,
     count: int,
     length: int,
     seed: int = 0,
@@ -73,7 +73,7 @@ def require_few_tokens(count: int, length: int) -> None:
 
 
 def word_batches(
-    group: VerifiedGroup,
+    group: GroupLike,
     count: int,
     length: int,
     seed: int = 0,
@@ -83,6 +83,7 @@ def word_batches(
     """The words of `draw_words` a few at a time, so that there may be any number of them."""
     count = require_whole_number("the number of words", count, 1, 10**12)
     length = require_whole_number("the length", length, 1, LONGEST_WORD)
+    group = as_group(group)
     letters, table = alphabet(group, generators), _table(group, multiply)
     # NumPy promises a bit generator's raw stream, and not what its other methods make of it.
     bits = np.random.PCG64(require_whole_number("the seed", seed, 0, 2**64 - 1))
@@ -95,13 +96,14 @@ def word_batches(
     return (batch(min(size, count - start)) for start in range(0, count, size))
 
 
-def running_products(group: VerifiedGroup, inputs: ArrayLike, multiply: Multiply = "right") -> Elements:
+def running_products(group: GroupLike, inputs: ArrayLike, multiply: Multiply = "right") -> Elements:
     """[word, position]: the product of each word up to and including each position.
 
     >>> from algebra import load_group
     >>> running_products(load_group("C5"), [[1, 3, 4]]).tolist()
     [[1, 4, 3]]
     """
+    group = as_group(group)
     words, table = np.asarray(inputs), _table(group, multiply)
     if words.ndim != 2 or not words.size:
         raise InputError(f"words must be an array [word, position], and these have shape {list(words.shape)}")

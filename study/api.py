@@ -165,6 +165,7 @@ class Study:
 
     def seed(self, number: int = 0, group: Any = None, **settings: Any) -> Seed:
         """The one seed with this number, of this group and with these settings. Leave out what does not vary."""
+        self._index()
         found = self.seeds.where(group, **settings)
         cells = list(dict.fromkeys(seed.label for seed in found))
         if len(cells) != 1:
@@ -226,7 +227,9 @@ class Study:
         return index
 
     def _plan(self, groups: Any, config: Any, preset: str | None, replication: bool | None, values: Values) -> Plan:
-        require_known_keys(values, [*declared_settings(), "seeds", "relabel"], "run")
+        require_known_keys(values, [*declared_settings(), "seeds", "relabel", "groups"], "run")
+        if hasattr(groups, "shape"):
+            raise InputError("a study takes groups, not an array: make one of a table with group_from_table(table)")
         if config and preset:
             raise InputError("give a campaign file or a preset, not both")
         file = preset_path(preset) if preset else config and Path(config)

@@ -2,7 +2,10 @@
 
 import math
 import runpy
-from collections.abc import Callable
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, overload
@@ -84,8 +87,10 @@ def measure(
 
 
 def measures_in_file(path: Path) -> list[OwnMeasure]:
-    """Run a Python file, and give the measures that it declares."""
-    found = [x for x in runpy.run_path(str(path)).values() if isinstance(x, OwnMeasure)]
+    """Run a Python file, and give the measures that it declares. It may import the modules beside it."""
+    sys.path.append(str(path.resolve().parent))  # last, so that a model.py there does not hide ours
+    with _users_code(f"{path} cannot be run", str(path)):
+        found = [x for x in runpy.run_path(str(path)).values() if isinstance(x, OwnMeasure)]
     if not found:
         raise InputError(f"{path} declares no measure: put @irrepscope.measure above a function of a seed")
     return found
@@ -113,8 +118,21 @@ def take(own: OwnMeasure, study: StudyFolder) -> None:
     for seed, (manifest, readings) in finished.items():
         name = manifest.final_name or ""
         if stored[seed] != version and seed.condition(manifest, name) == "whole":
-            value = own(Seed(study, seed, labels[seed.cell.name]))
+            given, code = Seed(study, seed, labels[seed.cell.name]), getattr(own.function, "__code__", None)
+            with _users_code(f"{own.name} fails on seed {seed.seed} of {given.label}", code and code.co_filename):
+                value = own(given)
             readings.add({name: {key: _part(own, version, seed, value)}})
+
+
+@contextmanager
+def _users_code(what: str, file: str | None) -> Iterator[None]:
+    """An error in it is bad input, and is told with the last line of `file` that it passed through."""
+    try:
+        yield
+    except Exception as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+        where = f", at line {lines[-1]} of {file}" if lines else ""
+        raise InputError(f"{what}{where}: {type(error).__name__}: {error}") from error
 
 
 def _part(own: OwnMeasure, version: int, seed: SeedFolder, value: Any) -> Part:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from algebra import load_group
-from algebra.verified import InputError, VerifiedGroup
+from algebra.verified import GroupLike, InputError, VerifiedGroup
 from model.architectures import Network
 from model.settings import Settings, declared_settings, require_known_keys
 from model.training.progress import Progress, Scores
@@ -17,7 +17,7 @@ from model.training.split import Split, seed_split
 from study.plan.cells import Cell, cell_labels
 from study.store.folder import StudyFolder
 from study.store.manifests import MANIFEST, Manifest, read_manifest
-from study.store.seeds import SeedFolder
+from study.store.seeds import Condition, SeedFolder
 from study.store.splits import read_split
 
 if TYPE_CHECKING:
@@ -96,10 +96,22 @@ class Seed:
         return name
 
     @property
+    def network_condition(self) -> Condition:
+        """Whether that file is "whole", "missing", "damaged" or "a Git LFS pointer"."""
+        return self._folder.condition(self._manifest, self.network_name)
+
+    @property
     def snapshots(self) -> Mapping[int, Network]:
         """Its network at earlier epochs, by epoch."""
         names = self._manifest.snapshots
         return _Snapshots(self, {epoch: name for epoch, name in names.items() if self._folder.has(name)})
+
+    @property
+    def whole_snapshots(self) -> Mapping[int, Network]:
+        """Those of its snapshots whose files pass their hash."""
+        manifest = self._manifest
+        names = manifest.snapshots.items()
+        return _Snapshots(self, {epoch: x for epoch, x in names if self._folder.condition(manifest, x) == "whole"})
 
     @property
     def readings(self) -> "Readings":
@@ -144,7 +156,7 @@ class Seed:
 class Seeds(list[Seed]):
     """A list of seeds that prints as a count."""
 
-    def where(self, group: str | VerifiedGroup | None = None, **settings: Any) -> "Seeds":
+    def where(self, group: GroupLike | None = None, **settings: Any) -> "Seeds":
         """Those of the given group, and with the given settings."""
         declared = declared_settings()
         require_known_keys(settings, declared, "seeds")
@@ -152,7 +164,7 @@ class Seeds(list[Seed]):
         found = [seed for seed in self if all(getattr(seed.settings, name) == x for name, x in values.items())]
         if group is None:
             return Seeds(found)
-        wanted = load_group(group) if isinstance(group, str) else group
+        wanted = load_group(group)
         same_table = [seed for seed in found if seed._folder.cell.group_hash == wanted.hash]
         return Seeds(same_table or (seed for seed in found if seed._folder.cell.group == wanted.label))
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from algebra.arrays import Integers
 from algebra.errors import InputError, excerpt, require
@@ -12,8 +12,9 @@ from algebra.group import Group
 from algebra.laws.axioms import check_axioms
 from algebra.naming import is_residue_table, renumbered
 from algebra.notation.forms import form_of, group_id, read_description, read_table
+from algebra.smallgroups.catalogue import GroupId
 from algebra.smallgroups.identify import identify
-from algebra.verified import VerifiedGroup, catalogue_group
+from algebra.verified import GroupLike, VerifiedGroup, catalogue_group
 
 if TYPE_CHECKING:
     from algebra.notation.tables import Square
@@ -27,12 +28,13 @@ _FILE_NAME = re.compile(r"[^\n|<]*\.(csv|tsv|txt|json|npy|tex|md|g|gap|sage)", r
 Result = TypeVar("Result")
 
 
-def load_group(text: str | os.PathLike[str]) -> VerifiedGroup:
+def load_group(text: GroupLike) -> VerifiedGroup:
     """The group that some text describes, or that a file holds.
 
     Args:
         text: An id, a name, a product, a presentation, permutations, matrices or a Cayley table, or the path of a
-            file that holds one of them. docs/groups.md shows each form.
+            file that holds one of them. docs/groups.md shows each form. An id may also be a pair of numbers,
+            and a group is given back as it is.
 
     Returns:
         The group, with its characters and irreps proved. A table keeps its own numbering, and element k of Cn is the
@@ -45,7 +47,14 @@ def load_group(text: str | os.PathLike[str]) -> VerifiedGroup:
     >>> load_group("C7:C3").id
     (21, 1)
     """
-    return _read(text, _from_text, _from_square)
+    if isinstance(text, VerifiedGroup):
+        return text
+    return _read("{},{}".format(*cast(GroupId, text)) if is_id(text) else text, _from_text, _from_square)
+
+
+def is_id(value: object) -> bool:
+    """Whether it is a pair of whole numbers, such as (64, 74)."""
+    return isinstance(value, list | tuple) and len(value) == 2 and all(type(part) is int for part in value)
 
 
 def load_table(text: str | os.PathLike[str]) -> Integers | None:
@@ -63,10 +72,12 @@ def load_table(text: str | os.PathLike[str]) -> Integers | None:
     return _read(text, from_text, lambda square: square.table)
 
 
-def _read(
-    given: str | os.PathLike[str], from_text: Callable[[str], Result], from_square: Callable[["Square"], Result]
-) -> Result:
-    require(isinstance(given, str | os.PathLike), f"a group is given as text or a path, not as {type(given).__name__}")
+def _read(given: object, from_text: Callable[[str], Result], from_square: Callable[["Square"], Result]) -> Result:
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(
+            f'a group is text such as "S5", an id such as (64, 74) or a path, not {excerpt(repr(given))}. '
+            "For a Cayley table in an array, use group_from_table"
+        )
     source, is_path = os.fspath(given), not isinstance(given, str)
     # A file that happens to be called S5 does not hide that group; ./S5 reaches it.
     if not os.path.isfile(source) or (not is_path and re.fullmatch(r"[A-Za-z]{1,3}\d+", source)):

@@ -1,4 +1,4 @@
-"""From Unicode, TeX and a pasted session to plain notation.
+"""From Unicode, TeX and pasted terminal output to plain notation.
 
 Only spelling changes here. Signs that differ in meaning stay apart, and a command that is not known is left in
 place, for a grammar to refuse.

@@ -18,6 +18,12 @@ from model.training.split import Split
 MEMORISED = 0.99  # a model with this accuracy on its training pairs was trained on this table
 
 
+def _are_probabilities(outputs: np.ndarray) -> bool:
+    """Whether each row is what a softmax gives. One-hot rows are not: they are the scores of a look-up table."""
+    is_one_hot = np.isin(outputs, (0, 1)).all()
+    return bool(outputs.min() >= 0 and np.allclose(outputs.sum(-1), 1, atol=0.01) and not is_one_hot)
+
+
 class Answers:
     """A model or its logits, with its answer to every pair of tokens and the pairs that it was trained on."""
 
@@ -27,9 +33,15 @@ class Answers:
         if tokens > MAX_TOKENS:
             raise InputError(f"the instruments read groups of order up to {MAX_ORDER}, not {tokens}")
         if isinstance(self._source, np.ndarray):
-            self.table, self.outputs = self._source.argmax(-1), self._source.shape[-1]
+            self.table, first_row = self._source.argmax(-1), self._source[0]
         else:
-            self.table, self.outputs = answer_table(source), source.run(torch.arange(1)).logits.shape[-1]
+            self.table, first_row = answer_table(source), source.run(torch.arange(tokens)).logits.detach().numpy()
+        self.outputs = first_row.shape[-1]
+        if _are_probabilities(first_row):
+            raise InputError(
+                "the outputs are probabilities, which would show another algorithm than the logits do: give the "
+                "scores before the softmax, or their log_softmax"
+            )
         self.trained: Integers | None = None
         if isinstance(split, Split):
             self.trained = np.column_stack(np.divmod(split.train, tokens))

@@ -30,20 +30,9 @@ INSTRUMENTS = (sieve, stage_progress, program_interventions, stage_neurons, stag
 def explain(
     model_or_logits: Any, group: Any = None, split: Any = None, snapshots: Mapping[int, "Model"] | None = None
 ) -> Explanation:
-    """Find the program that a network runs, prove it, and weigh the evidence that the network runs it.
+    """Run the instruments of this package on a model, on its logits, or on a `Task` from `read_task`.
 
-    model_or_logits: a model, its logits [a, b, c] or [pair, c], or a `Task` from `read_task`.
-    group: the group, or the table that the model was trained on. Without it, it is recovered from the answers.
-    split: the training pairs, if they are known. The network's own stages are then tested on held-out pairs.
-    snapshots: the same network earlier in training, by epoch, to say when each stage was learnt.
-
-    Raises `InputError` if the logits are not finite or have the wrong shape, or if the group is not the model's.
-
-    >>> import numpy as np
-    >>> x = np.arange(7)
-    >>> found = explain(np.cos(2 * np.pi * (x[:, None, None] + x[:, None] - x) / 7))
-    >>> found.proved, found.program
-    (True, Program(3 terms, candidates 7 -> 1))
+    This is the work behind `irrepscope.explain`, which describes the arguments, and also takes seeds and files.
     """
     from instruments.diagnosis import Task, read_task
     from model.answers.relabelling import relabelled

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from algebra.verified import Block, InputError, VerifiedGroup
 from model.architectures.network import Network, Site, site_kind
-from model.probing.trace import Operands, Trace, one_pass, require_order, site_examples, trace, whole_numbers
+from model.probing.trace import Operands, Trace, group_of_order, one_pass, site_examples, trace, whole_numbers
 
 # The kind of site at which each unit is edited, and the axis that counts those units.
 _UNITS = {"neurons": ("post", -1), "heads": ("z", -2)}
@@ -121,7 +121,7 @@ def _block_part(network: Network, blocks: list[Any], group: VerifiedGroup | None
         return torch.zeros_like(embedding)
     if group is None:
         raise InputError("blocks belong to a group: pass group= as well")
-    require_order(group, network.order)
+    group = group_of_order(group, network.order)
     numbers = {block.name: block.index for block in group.blocks}
     if unknown := [block for block in blocks if isinstance(block, str) and block not in numbers]:
         raise InputError(f"{group.label} has no block {unknown[0]!r}; its blocks are {', '.join(numbers)}")

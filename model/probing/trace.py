@@ -10,7 +10,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from algebra.verified import InputError, VerifiedGroup
+from algebra.verified import GroupLike, InputError, VerifiedGroup, as_group
 from model.architectures.network import Network, Site, untouched
 
 PASS_PAIRS = 1024  # in one forward pass, so that only what is kept takes much memory
@@ -75,10 +75,10 @@ class Trace(Mapping[str, Tensor]):
         """[pair]: the element with the highest logit."""
         return self.logits.argmax(-1)
 
-    def accuracy(self, group: VerifiedGroup) -> float:
+    def accuracy(self, group: GroupLike) -> float:
         """The share of the pairs whose answer is ab."""
-        require_order(group, self.logits.shape[-1])
-        return float((self.answers.numpy() == group.table[self.a.numpy(), self.b.numpy()]).mean())
+        table = group_of_order(group, self.logits.shape[-1]).table
+        return float((self.answers.numpy() == table[self.a.numpy(), self.b.numpy()]).mean())
 
     def __getitem__(self, name: str) -> Tensor:
         if name not in self._values:
@@ -98,9 +98,11 @@ class Trace(Mapping[str, Tensor]):
         return f"<Trace of {len(self.a):,} {'pair' if len(self.a) == 1 else 'pairs'}{where}: {', '.join(names)}>"
 
 
-def require_order(group: VerifiedGroup, order: int) -> None:
+def group_of_order(given: GroupLike, order: int) -> VerifiedGroup:
+    group = as_group(given)
     if group.order != order:
         raise InputError(f"the network multiplies {order} elements, but {group.label} has {group.order}")
+    return group
 
 
 def _no_such_site(name: str, known: Collection[str]) -> str:

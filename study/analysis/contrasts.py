@@ -35,7 +35,8 @@ def contrast_tables(pairs: list[Pair], tables: Tables) -> tuple[pd.DataFrame, pd
     labels = tables["cells"].set_index("cell")["label"]
     questions = tables["measures"].dropna(subset="question").set_index("measure")
     readings, grok_epochs = _readings_by_cell(tables, questions), _grok_epochs_by_cell(tables)
-    differences, grokking = [], []
+    differences: list[dict[str, Any]] = []
+    grokking: list[dict[str, Any]] = []
     for pair in pairs:
         first, second = pair.first.name, pair.second.name
         values = (arm_of(pair.first.settings), first, second, pair.verdict, pair.strict)

@@ -1,12 +1,13 @@
 """`study run`, with an option for every setting."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from cli_shared.commands import FILE, FOLDER, workers_option
+from cli_shared.commands import FILE, FOLDER, Refusal, workers_option
 from model.declarations import Setting
 from model.settings import declared_settings
 from study.cli.upkeep import finish, replication_option, scheduler_option
@@ -14,6 +15,7 @@ from study.plan.campaign_file import PRESETS
 from study.running.means import DEVICES
 
 _RELABEL = Setting("relabel", 0, "Any other number seeds a renumbering of the elements, as a control", least=0)
+_IN_THOUSANDS = ("epochs", "settle")  # settings whose values people write as 2,500
 
 
 class Sweep(click.ParamType):
@@ -28,10 +30,25 @@ class Sweep(click.ParamType):
         texts = [text.strip() for text in value.split(",")]
         if self._setting.kind is int and any(len(text) == 3 and text.startswith("0") for text in texts[1:]):
             self.fail(f"a comma parts the values of a sweep, so write {value} as {''.join(texts)}", param, ctx)
+        if self._setting.name in _IN_THOUSANDS and re.fullmatch(r"[1-9]\d?,\d{3}", value):
+            one, sweep = "".join(texts), ",".join(reversed(texts))
+            self.fail(f"{value} is ambiguous: write {one} for one value, or {sweep} for a sweep of two", param, ctx)
         try:
             return [self._setting.kind(text) for text in texts]
         except ValueError:
             self.fail(f"each value must be {self._setting.allowed}, not {value!r}", param, ctx)
+
+
+def _require_groups(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> tuple[str, ...]:
+    """What was meant for an option, and lacks it or a comma, arrives among the groups."""
+    for text in texts:
+        if text.lower().endswith(".toml"):
+            raise Refusal(f"{text} is no group: give a campaign file as --config {text}")
+        if re.fullmatch(r"\d+|0?\.\d+|\d+\.0|[\d.]+e-\d+", text) and not Path(text).is_file():
+            raise Refusal(
+                f"{text} alone is no group. Write a group as C64 or 64,74, and a sweep as --width 32,64, with no spaces"
+            )
+    return texts
 
 
 def _setting_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -48,7 +65,7 @@ def _setting_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @click.command()
-@click.argument("groups", metavar="[GROUP]...", nargs=-1)
+@click.argument("groups", metavar="[GROUP]...", nargs=-1, callback=_require_groups)
 @click.option("--out", required=True, metavar="DIR", type=FOLDER, help="The study's folder, new or existing.")
 @click.option("--config", metavar="FILE.toml", type=FILE, help="A campaign file of cells and settings.")
 @click.option("--preset", type=click.Choice(list(PRESETS), case_sensitive=False), help="A campaign that ships.")

@@ -47,6 +47,7 @@ def words(
     request = found, count, length, seed, generators, multiply
     if out:
         write_words(out, *request)
+        click.echo(f"{out}: words over {found.label}, whose tokens are 0 to {found.order - 1}", err=True)
     else:
         sys.stdout.writelines(csv_text(word_batches(*request), seed))
     if generators is not None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from algebra.verified import InputError
 from instruments.explain import Explanation, explain
 from study.figures.style import group_name
-from study.seed import Seed, Seeds
+from study.seed import Seed
 
 if TYPE_CHECKING:
     from instruments.diagnosis import Task
@@ -30,14 +30,11 @@ def network_of(source: Any, group: Any) -> Named:
     """From whatever `inspect` takes or returns, or what `train` returns, with the group if that is known."""
     from instruments.diagnosis import Task
     from model.training.loop import Outcome
-    from study.api import Study
     from study.inspection.results import Inspection
     from study.inspection.sources import open_source
 
     if isinstance(source, Named):
         return source
-    if isinstance(source, Study | Seeds):
-        raise InputError("this figure is of one network: choose a seed, such as study.seeds[0]")
     if isinstance(source, Explanation):
         raise InputError("this figure needs the weights, and an Explanation has none: give the seed or the network")
     if isinstance(source, Task | Inspection):

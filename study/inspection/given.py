@@ -8,7 +8,7 @@ import numpy as np
 
 from algebra import load_group
 from algebra.errors import BrokenLaw, InputError
-from algebra.notation import load_table
+from algebra.notation import is_id, load_table
 from algebra.verified import VerifiedGroup
 from instruments.diagnosis import checked_table
 from model.answers.isotopy import Integers
@@ -43,8 +43,9 @@ def given_group(given: Any) -> GivenGroup:
     """From None, a group, text or a file for `load_group`, or a table [a, b] as an array or a file."""
     if given is None:
         return GivenGroup()
-    if isinstance(given, VerifiedGroup):
-        return GivenGroup(given, given.table)
+    if isinstance(given, VerifiedGroup) or is_id(given):
+        group = load_group(given)
+        return GivenGroup(group, group.table)
     if not isinstance(given, str | os.PathLike):
         return GivenGroup(None, checked_table(given), is_table=True)
     table = load_table(given)

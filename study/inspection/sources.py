@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,15 @@ from model.architectures import Network
 from model.importing import read_checkpoint, refusing, require_described
 from model.importing.choices import Choices
 from model.protocol import LogitsModel, Model, logit_cube
+from model.settings import require_known_keys
 from model.training.split import Split, draw_split
+from study.api import Study
 from study.inspection.given import GivenGroup, GivenSplit, given_group
 from study.inspection.training_pairs import TrainingPairs
-from study.seed import Seed, stored_seed
+from study.seed import Seed, Seeds, stored_seed
+from study.store.manifests import MANIFEST
+
+_OTHER_OPTIONS = ["train_pairs", "split_seed", "train_fraction", "unfinished"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,6 +83,11 @@ def open_source(
 
     A stored seed needs none of these, and refuses any that contradict its manifest.
     """
+    if isinstance(path, Study | Seeds):
+        raise InputError("one network is read at a time: choose a seed, such as study.seeds[0]")
+    if isinstance(path, VerifiedGroup):
+        raise InputError("give the network first, and then its group")
+    require_known_keys(choices, [x.name for x in fields(Choices)] + _OTHER_OPTIONS, "the options")
     stated, given = Choices(activation, **choices), given_group(group)
     split = GivenSplit(train_pairs, split_seed, train_fraction)
     if isinstance(path, Seed):
@@ -92,10 +102,17 @@ def open_source(
     if seed := stored_seed(path):
         return _from_seed(seed, path, given, stated, split)
     if path.is_dir():
-        raise InputError(f"{path} is not a seed's folder, such as STUDY/cells/CELL/seed-000: it has no manifest.json")
+        raise InputError(_why_no_seed(path))
     if path.suffix.lower() in (".npy", ".npz"):
         return replace(_from_model(_load_logits(path), path.name, given, stated, split, unfinished), path=path)
     return _from_checkpoint(path, given, stated, split, unfinished)
+
+
+def _why_no_seed(folder: Path) -> str:
+    for pattern in ("cells/*/seed-*/", "*/seed-*/", "seed-*/"):  # from a study, from its cells, and from one cell
+        if manifests := sorted(folder.glob(pattern + MANIFEST)):
+            return f"one network is read at a time: choose a seed's folder in {folder}, such as {manifests[0].parent}"
+    return f"{folder} is not a seed's folder, such as STUDY/cells/CELL/seed-000: it has no {MANIFEST}"
 
 
 def _load_logits(path: Path) -> Any:

@@ -1,5 +1,6 @@
 """Campaign files: TOML that lists groups and settings. The presets are such files."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -55,11 +56,21 @@ def _parse(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path} is over {MOST_BYTES:,} bytes, too large for a campaign file")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text, which TOML must be: save it as UTF-8") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from error
+        raise InputError(f"{path} is not valid TOML: {error}{_faulty_line(text, str(error))}") from error
+
+
+def _faulty_line(text: str, message: str) -> str:
+    """The line that tomllib's message points to, with curly quotes and invisible characters spelt out."""
+    place = re.search(r"at line (\d+)", message)
+    if not place:
+        return ""
+    line = text.split("\n")[int(place[1]) - 1].strip()[:100]
+    return f'. That line is {line!a}. Write one as in groups = ["S5", "64,74"], with plain spaces and straight quotes'
 
 
 def _cell_tables(top: dict[str, Any], path: Path) -> list[dict[str, Any]]:

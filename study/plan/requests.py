@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from algebra import load_group
+from algebra.notation import is_id
 from algebra.verified import InputError, VerifiedGroup
 from instruments import MAX_ORDER
 from model.settings import Settings, applies, declared_settings, require_whole_number
@@ -116,7 +117,7 @@ def _swept_settings(sweeps: dict[str, list[Any]], architectures: list[Any]) -> l
 def _named_groups(values: dict[str, Any]) -> list[str | VerifiedGroup]:
     items: list[Any] = []
     for given in (values[key] for key in GROUP_KEYS if key in values):
-        items += given if isinstance(given, list | tuple) and not _is_id(given) else [given]
+        items += given if isinstance(given, list | tuple) and not is_id(given) else [given]
     if not items:
         raise InputError('no group is named: add groups = ["64,74", "64,80"], say')
     return [_group_text(item) for item in items]
@@ -127,22 +128,15 @@ def _group_text(item: Any) -> str | VerifiedGroup:
         return item
     if isinstance(item, os.PathLike):
         return os.fspath(item)
-    if _is_id(item):
+    if is_id(item):
         return "{},{}".format(*item)
     raise InputError(f'a group is text such as "S5", or an id such as [64, 74], not {item!r}')
 
 
-def _is_id(value: Any) -> bool:
-    return isinstance(value, list | tuple) and len(value) == 2 and all(type(part) is int for part in value)
-
-
 def _load(given: str | VerifiedGroup, beside: Path | None) -> VerifiedGroup:
-    if isinstance(given, VerifiedGroup):
-        group = given
-    elif beside and os.path.isfile(beside / given):
-        group = load_group(str(beside / given))
-    else:
-        group = load_group(given)
+    if beside and isinstance(given, str) and os.path.isfile(beside / given):
+        given = str(beside / given)
+    group = load_group(given)
     if group.order > MAX_ORDER:
         raise InputError(f"a study takes groups of order up to {MAX_ORDER}, not {group.order}")
     return group

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from algebra.verified import InputError, VerifiedGroup
+from algebra.verified import GroupLike, InputError
 from cli_shared.files import write_atomically, write_csv, write_json
 from model.sequences import CSV_HEADING, Multiply, Words, draw_words, require_few_tokens, word_batches
 
@@ -23,7 +23,7 @@ def csv_text(batches: Iterable[Words], seed: int) -> Iterator[str]:
 
 def write_words(
     path: str | Path,
-    group: VerifiedGroup,
+    group: GroupLike,
     count: int,
     length: int,
     seed: int = 0,

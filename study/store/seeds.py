@@ -80,7 +80,8 @@ class SeedFolder:
 
     def weights(self, manifest: Manifest, name: str) -> Flat:
         if (condition := self.condition(manifest, name)) != "whole":
-            raise DamagedSeed(f"{self.path / name} is {condition}")
+            advice = ": run `git lfs pull`" if condition == "a Git LFS pointer" else ""
+            raise DamagedSeed(f"{self.path / name} is {condition}{advice}")
         return decode_weights(self.cell.settings, self.cell.order, (self.path / name).read_bytes())
 
     def start(self, group: VerifiedGroup) -> tuple[Run, Manifest]:

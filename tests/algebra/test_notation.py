@@ -114,10 +114,15 @@ def test_descriptions_in_many_styles_give_gaps_answer_or_a_refusal(case):
             load_group(case["text"])
 
 
+class _WithoutIrreps(Group):
+    def __init__(self, table, namer):
+        super().__init__(table)
+
+
 @pytest.mark.parametrize(("text", "start"), _stored("numberings.json").items())
 def test_numberings_are_those_of_the_first_release(text, start, monkeypatch):
     """Stored studies are found by their table's hash."""
-    monkeypatch.setattr("algebra.notation.VerifiedGroup", lambda table, namer: Group(table))  # no irreps are needed
+    monkeypatch.setattr("algebra.notation.VerifiedGroup", _WithoutIrreps)
     assert load_group(text).hash.startswith(start)
 
 

@@ -1,5 +1,6 @@
 """The evidence about a network's insides reads true where the insides are known."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +9,12 @@ import torch
 from torch import nn
 
 from instruments.core.subject import Subject
-from instruments.explain import explain
+from instruments.explain import Explanation, explain
 from instruments.explain.circuits.rho_sets import find_rho_sets
 from instruments.explain.evidence.neurons import read_neurons
 from instruments.explain.extraction.polishing import _Contests, _moved, _shortfall
 from instruments.explain.extraction.search import extracted
+from instruments.explain.words.evidence import evidence_sentences
 from model.planted import Circuit, irrep_circuit, to_mlp
 from model.planted.controls import untrained
 from model.planted.sieve import cutting_blocks, planted_sieve, rho_set_circuit
@@ -40,6 +42,15 @@ def test_the_characters_predict_shuffles_of_a_network_that_computes_them():
     g = group("C11")
     values = explain(to_mlp(irrep_circuit(g, [1, 3, 4])), g).readings.values
     assert values["interventions_predicted_characters"] > 0.85
+
+
+def test_a_share_of_very_few_changed_answers_is_not_quoted():
+    found = deepcopy(explained("Q8").readings)
+    assert "of the changed answers" in " ".join(evidence_sentences(Explanation(group("Q8"), found)))
+    for cells in found.stages:
+        cells["answers_changed"] = 0.005
+    said = " ".join(evidence_sentences(Explanation(group("Q8"), found)))
+    assert "too few to test on" in said and "of the changed answers" not in said
 
 
 def test_one_block_is_no_test_and_logits_have_no_neurons():

@@ -1,11 +1,13 @@
 """`study explain`, from a file to a checked program."""
 
 import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
-from irrepscope import Study
+from irrepscope import Explanation, InputError, LogitsModel, Study, explain
 from tests.helpers import invoke, invoke_json, refusal
 from tests.sieves import logits_of, planted
 
@@ -69,3 +71,45 @@ def test_a_stored_seed_is_explained_with_or_without_its_weights(study):
     assert stored["summary"] == found["summary"]
     for key in ("subgroup", "terms", "learnt_by"):
         assert [cells[key] for cells in stored["stages"]] == [cells[key] for cells in found["stages"]]
+
+
+def test_python_explains_a_seed_a_file_or_a_network_as_the_command_does(finished, logits):
+    seed = next(seed for seed in Study(finished).seeds if seed.grokked)
+    assert explain(seed).to_json() == invoke_json("study", "explain", seed.path)
+    network = planted("Q8").network
+    for found in (explain(logits), explain(network, "Q8"), explain(network, (8, 4))):
+        assert found.proved and found.group.id == (8, 4)
+    with pytest.raises(InputError, match="did you mean 'activation'"):
+        explain(network, activaton="relu")
+    with pytest.raises(InputError, match="choose a seed"):
+        explain(Study(finished))
+    with pytest.raises(InputError, match="the network first"):
+        explain(seed.group, seed.network)
+
+
+def test_a_study_or_a_cell_is_refused_with_one_of_its_seeds(finished):
+    for folder in (finished, next(finished.glob("cells/*"))):
+        suggested = Path(refusal("study", "explain", folder).split("such as ")[1])
+        assert suggested.is_relative_to(folder) and (suggested / "manifest.json").is_file()
+
+
+def test_a_damaged_file_does_not_stop_a_seed_from_being_explained(study):
+    seed = next(seed for seed in Study(study).seeds if seed.grokked)
+    summary = Explanation(seed.group, seed.readings).summary
+    (seed.path / "snapshots/epoch-000020.safetensors").write_text("damaged")
+    found = explain(seed)
+    assert found.summary == summary and found.notes == ("Unreadable snapshots are left out, by epoch: 20.",)
+    assert set(seed.snapshots) - set(found.history) == {20}
+    (seed.path / seed.network_name).write_text("version https://git-lfs.github.com/spec/v1")
+    assert explain(seed).summary == summary and "a Git LFS pointer" in explain(seed).notes[0]
+    assert "git lfs pull" in refusal("study", "inspect", seed.path)
+
+
+def test_probabilities_are_not_taken_for_logits(logits):
+    scores = torch.from_numpy(np.load(logits))
+    scores = scores / scores.std()
+    assert len(explain(scores.log_softmax(-1)).terms) == 10
+    with pytest.raises(InputError, match="before the softmax"):
+        explain(scores.softmax(-1))
+    with pytest.raises(InputError, match="before the softmax"):
+        explain(LogitsModel(scores.softmax(-1)))

@@ -208,7 +208,7 @@ def test_a_seed_is_read_by_its_manifest(tmp_path):
     assert invoke_json("inspect", folder)["measures"]["scored_pairs"] == len(seed.split.clean)
     for option, value in (("--split-seed", 1), ("--group", "A4"), ("--activation", "relu"), ("--train-fraction", 0.8)):
         assert "manifest" in refusal("inspect", weights, option, value)
-    assert "not a seed's folder" in refusal("inspect", folder.parent)
+    assert "not a seed's folder" in refusal("inspect", folder / "snapshots")
 
     alone = shutil.copy(weights, tmp_path)
     assert "assumed to train on 80%" in open_source(alone, "C13", unfinished=True, split_seed=0).task.notes[-1]

@@ -1,5 +1,6 @@
 """`import irrepscope`, as from a notebook or a script."""
 
+import os
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 
 import irrepscope as ir
+from model.planted import irrep_circuit, to_mlp
 from tests.helpers import ROOT, invoke, refusal
 from tests.study.conftest import TINY
 
@@ -114,6 +116,10 @@ def test_an_edited_measure_replaces_its_old_values_unless_it_has_a_version(tmp_p
     )
     invoke("measure", tmp_path, "--own", file)
     assert study.seeds[0].readings.values["size"] == 23
+    file.write_text("import irrepscope\n@irrepscope.measure\ndef size(s): return s.grup.order")
+    assert f"size fails on seed 0 of C23, at line 3 of {file}: Attr" in refusal("measure", tmp_path, "--own", file)
+    file.write_text("def size(:")
+    assert "cannot be run: SyntaxError" in refusal("measure", tmp_path, "--own", file)
     with pytest.raises(ir.InputError, match="one number"):
         study.measure(ir.measure(name="table")(lambda seed: seed.group.table))
     with pytest.raises(ir.InputError, match="is not a measure"):
@@ -190,3 +196,41 @@ def test_a_users_own_model_py_is_noticed(tmp_path):
     (tmp_path / "model.py").write_text("raise SystemExit('the wrong model was imported')")
     result = subprocess.run([sys.executable, "-c", "import irrepscope"], cwd=tmp_path, capture_output=True, text=True)
     assert "model.py hides irrepscope's own `model` package: rename it" in result.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize(("package", "hidden"), [("study", "model.py"), ("verify", "algebra.py")])
+def test_the_commands_work_beside_a_users_file_of_our_name(tmp_path, package, hidden):
+    (tmp_path / hidden).write_text("raise SystemExit('the wrong file was imported')")
+    command, installed = [sys.executable, "-m", package, "--help"], os.environ | {"PYTHONPATH": str(ROOT)}
+    result = subprocess.run(command, cwd=tmp_path, env=installed, capture_output=True, text=True)
+    assert result.stdout.startswith(f"Usage: python -m {package}"), result.stderr
+
+
+def test_a_group_may_be_named_wherever_one_is_taken(tmp_path):
+    c5 = ir.load_group("C5")
+    assert ir.load_group(c5) is c5 and ir.load_group((8, 4)).hash == ir.load_group("Q8").hash
+    inputs, targets = ir.draw_words("C5", 200, 3)
+    assert (targets == inputs.cumsum(1) % 5).all() and (ir.running_products("C5", inputs) == targets).all()
+    assert ir.track("C5", inputs, targets).positions[-1].accuracy == 1
+    network = to_mlp(irrep_circuit(c5, [1]))
+    assert [network.ablate(blocks=[block], group="C5").accuracy("C5") == 1 for block in (1, 2)] == [False, True]
+    for takes_a_group in (ir.load_group, ir.Study(tmp_path).run):
+        with pytest.raises(ir.InputError, match="group_from_table"):
+            takes_a_group(c5.table)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["--train-fraction", "0.5", "0.7"], "a sweep as --width 32,64"),
+        (["plan.toml"], "--config plan.toml"),
+        (["--epochs", "2,500"], "write 2500 for one value, or 500,2 for a sweep"),
+    ],
+)
+def test_a_slip_in_a_command_is_told_how_to_write_it(tmp_path, arguments, advice):
+    assert advice in refusal("run", "S4", *arguments, "--out", tmp_path, "--dry-run")
+
+
+def test_a_faulty_line_of_toml_is_shown_with_its_invisible_characters(tmp_path):
+    (config := tmp_path / "plan.toml").write_text('group = "S4"\nseeds =\xa04\n', encoding="utf-8")
+    assert r"'seeds =\xa04'" in refusal("run", "--config", config, "--out", tmp_path / "new")

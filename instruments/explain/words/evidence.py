@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 LISTED_CIRCUITS = 4
 FEW_ERRORS = 0.001  # of the pairs. A network with more may be living on what it has memorised
+FEW_CHANGES = 0.01  # of the pairs. A share of fewer answers than this would be noise
 
 
 def evidence_sentences(found: "Explanation") -> list[str]:
@@ -30,7 +31,12 @@ def evidence_sentences(found: "Explanation") -> list[str]:
         said.append("No training pairs were given, so what the network has only memorised counts towards its stages.")
     if found.missing:  # the rest would only show again that the program is incomplete
         return said
-    if "interventions_predicted" in values:
+    changed = max((cells.get("answers_changed", 0) for cells in found.all_stages), default=0)
+    if "interventions_predicted" in values and changed < FEW_CHANGES:
+        said.append(
+            f"Shuffling one irrep of the embedding changes under {FEW_CHANGES:.0%} of the answers: too few to test on."
+        )
+    elif "interventions_predicted" in values:
         said.append(
             "When one irrep of the embedding is shuffled among the elements, the program predicts "
             f"{percent(values['interventions_predicted'])} of the changed answers, and the characters "
@@ -59,7 +65,9 @@ def _neuron_sentences(found: "Explanation") -> list[str]:
             )
     shares = [percent(round(cells["attention_share"], 2)) for cells in stages if "attention_share" in cells]
     if not shares:
-        said.append("Attention's share of the products is measured in one-layer networks only.")
+        said.append(
+            "Attention's share of the products is measured only in one layer over (a, b, =), with no LayerNorm."
+        )
     elif set(shares) == {"0%"}:
         said.append("These products are all formed by the activation function, and none by attention.")
     else:
