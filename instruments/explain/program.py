@@ -8,6 +8,7 @@ import numpy as np
 
 from instruments.core.spectra import Floats, Integers, Mask
 from instruments.explain.words.phrases import count
+from model.settings import require_whole_number
 
 CHUNK_SCORES = 2**20  # scores computed at once, which stays near the processor's cache
 
@@ -84,6 +85,7 @@ class Program:
 
     def scores(self, a: int, b: int) -> Integers:
         """[c]: the integer score of each candidate for one pair."""
+        a, b = (require_whole_number("an element", x, 0, self.order - 1) for x in (a, b))
         return Scorer.of(self.terms, self.order).scores(np.array([a * self.order + b]))[0].astype(np.int64)
 
     def __call__(self, a: int, b: int) -> int:

@@ -28,9 +28,9 @@ def _missing(kind: str, name: str, known: list[str]) -> InputError:
     return InputError(f"the module has no {kind} {name!r}; {among} {', '.join(nearest)}")
 
 
-def submodules(root: nn.Module, names: str | Sequence[str] | None) -> Iterator[tuple[str, nn.Module]]:
+def submodules(root: nn.Module, names: Sequence[str]) -> Iterator[tuple[str, nn.Module]]:
     """The named submodules, in order. A `*` in a name stands for each layer's number in turn."""
-    for pattern in [names] if isinstance(names, str) else names or []:
+    for pattern in names:
         for layer in count() if "*" in pattern else [0]:
             name = pattern.replace("*", str(layer))
             found = _attribute(root, name)

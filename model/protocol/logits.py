@@ -23,6 +23,8 @@ def logit_cube(logits: Any) -> NDArray[np.float32]:
         array = np.asarray(logits)
     except ValueError as error:
         raise InputError("the logits must be one array, with rows of equal length") from error
+    if not array.ndim:
+        raise InputError(f"this is neither a model nor an array of logits, but of type {type(logits).__name__}")
     given = list(array.shape)
     if array.ndim == 2 and (n := math.isqrt(len(array))) ** 2 == len(array):
         array = array.reshape(n, n, given[1])

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -11,11 +11,19 @@ from torch import Tensor, nn
 from algebra.verified import InputError
 from model.architectures import Activations
 from model.protocol.hooks import EmbeddingTable, LastPosition, Tap, submodules
+from model.settings import require_whole_number
 
 _PROBE_PAIRS = 61  # a prime, and more than any input's positions, so that the axis of pairs is known by its size
 _LINEAR = 1e-3  # the error, relative to the logits, that rounding can explain in a readout that is linear
 
 Names = str | Sequence[str] | None
+
+
+def _names(given: Names) -> list[str]:
+    names = [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(name, str) for name in names):
+        raise InputError('give each part by its name in module.named_modules(), such as "embed", and not as itself')
+    return cast(list[str], names)
 
 
 class ModuleModel:
@@ -48,12 +56,12 @@ class ModuleModel:
         readout: Names = None,
         inputs: Callable[[Tensor, Tensor], Any] = lambda a, b: (a, b),
     ) -> None:
+        order = require_whole_number("the order, which is the number of elements,", order, 1, 2**31)
         self._module = copy.deepcopy(module).to("cpu").float().eval().requires_grad_(False)
         self._order, self._inputs = order, inputs
-        table_names = [embedding] if isinstance(embedding, str) else embedding or []
-        self._tables = [EmbeddingTable(self._module, name, order) for name in table_names]
-        self._hidden = [Tap(*named, on_input=False) for named in submodules(self._module, hidden)]
-        self._readouts = [Tap(*named, on_input=True) for named in submodules(self._module, readout)]
+        self._tables = [EmbeddingTable(self._module, name, order) for name in _names(embedding)]
+        self._hidden = [Tap(*named, on_input=False) for named in submodules(self._module, _names(hidden))]
+        self._readouts = [Tap(*named, on_input=True) for named in submodules(self._module, _names(readout))]
         self._last_position = LastPosition("the module's output")
         self._linear_readout: Tensor | None = None
 
@@ -122,7 +130,20 @@ class ModuleModel:
             raise InputError(f"hidden and readout must be the two sides of the same neurons, but they have {sizes}")
         if self._tables and torch.equal(self._pass(probe, torch.zeros_like(self.embedding)).logits, found.logits):
             raise InputError("the module never reads the table that is named as its embedding")
+        if self._tables and self._first_row_reaches_others(probe, found):
+            raise InputError(
+                "the table that is named as the embedding does not have a row for each element: its row 0 changes "
+                "the logits of pairs that do not hold element 0"
+            )
         return found
+
+    def _first_row_reaches_others(self, probe: Tensor, intact: Activations) -> bool:
+        edited = self.embedding.clone()
+        edited[0] = 1 - edited[0]
+        others = (probe // self._order > 0) & (probe % self._order > 0)
+        # Output 0 is left out, since a tied unembedding reads that row too.
+        after, before = (found.logits[others, 1:] for found in (self._pass(probe, edited), intact))
+        return not torch.allclose(after, before, atol=1e-4, equal_nan=True)
 
     def _logits_given(self, post: Tensor, pairs: Tensor) -> Tensor:
         """The logits with these post-activations. A neuron that is left as it was responds to earlier layers."""

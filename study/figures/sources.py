@@ -29,7 +29,6 @@ def seed_title(seed: Seed) -> str:
 def network_of(source: Any, group: Any) -> Named:
     """From whatever `inspect` takes or returns, or what `train` returns, with the group if that is known."""
     from instruments.diagnosis import Task
-    from model.training.loop import Outcome
     from study.inspection.results import Inspection
     from study.inspection.sources import open_source
 
@@ -40,7 +39,7 @@ def network_of(source: Any, group: Any) -> Named:
     if isinstance(source, Task | Inspection):
         task = source if isinstance(source, Task) else source.source.task
     else:
-        task = open_source(source.network if isinstance(source, Outcome) else source, group, unfinished=True).task
+        task = open_source(source, group, unfinished=True).task
     return Named(task, seed_title(source) if isinstance(source, Seed) else group_name(task.group))
 
 

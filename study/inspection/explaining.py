@@ -57,6 +57,6 @@ def explain(
 
 def _whole_seed(source: Any) -> Seed | None:
     """The seed that is meant as a whole. One file of its weights is not."""
-    if isinstance(source, str | os.PathLike) and os.path.isdir(source):
-        return stored_seed(source)
+    if isinstance(source, str | os.PathLike) and os.path.isdir(folder := os.path.expanduser(source)):
+        return stored_seed(folder)
     return source if isinstance(source, Seed) else None

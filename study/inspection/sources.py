@@ -17,6 +17,7 @@ from model.importing import read_checkpoint, refusing, require_described
 from model.importing.choices import Choices
 from model.protocol import LogitsModel, Model, logit_cube
 from model.settings import require_known_keys
+from model.training.loop import Outcome
 from model.training.split import Split, draw_split
 from study.api import Study
 from study.inspection.given import GivenGroup, GivenSplit, given_group
@@ -72,7 +73,8 @@ def open_source(
 ) -> Source:
     """Read a model, and find the group that it multiplies in.
 
-    path: a seed's folder, a file of weights or a .npy of logits; or a `Seed`, an array of logits or any `Model`.
+    path: a seed's folder, a file of weights or a .npy of logits; or a `Seed`, what `train` returns, an array of
+        logits or any `Model`.
     group: None, to recover it from the model's answers; a group, or text for `load_group`; or the table that the
         model was trained on, as a file or an array.
     activation: needed for weights whose file does not record it.
@@ -90,13 +92,16 @@ def open_source(
     require_known_keys(choices, [x.name for x in fields(Choices)] + _OTHER_OPTIONS, "the options")
     stated, given = Choices(activation, **choices), given_group(group)
     split = GivenSplit(train_pairs, split_seed, train_fraction)
+    if isinstance(path, Outcome):
+        unsaid = train_pairs is None and split_seed is None
+        path, split = path.network, replace(split, train_pairs=path.split) if unsaid else split
     if isinstance(path, Seed):
         return _from_seed(path, path.path, given, stated, split)
     if not isinstance(path, str | os.PathLike):
         return _from_model(
             path, "the model" if hasattr(path, "run") else "the logits", given, stated, split, unfinished
         )
-    path = Path(path)
+    path = Path(path).expanduser()
     if not path.exists():
         raise InputError(f"there is no file {str(path)!r}")
     if seed := stored_seed(path):

@@ -45,6 +45,14 @@ class Planted(nn.Module):
         return self.unembed(self.hidden(torch.cat([self.embed(a), self.embed(b)], -1)).relu_())
 
 
+def test_a_table_whose_rows_are_not_the_elements_is_no_embedding():
+    net = nn.Sequential(nn.Embedding(8, 4), nn.Flatten(), nn.Linear(8, 16), nn.Tanh(), nn.Linear(16, 6))
+    assert torch.equal(ModuleModel(net, 6, "0", inputs=two_tokens).embedding, net[0].weight[:6])
+    for name, inputs in (("2", two_tokens), ("0", lambda a, b: two_tokens(5 - a, 5 - b))):
+        with pytest.raises(InputError, match="does not have a row for each element"):
+            ModuleModel(net, 6, name, inputs=inputs)
+
+
 def test_any_module_reads_as_the_same_network_does():
     found = group("S4")
     network = to_mlp(coset_circuit(found, [found.subgroups.members[found.subgroups.orders == 6][0]]))
@@ -92,6 +100,8 @@ def test_the_neurons_part_of_the_logits_is_theirs_alone_or_absent():
         ((7, "embed"), "a row for each of 7"),
         ((6, "embed", "idle"), "never calls 'idle'"),
         ((6, "idle"), "never reads"),
+        (("S3",), "the number of elements"),
+        ((6, nn.Identity()), "by its name"),
         ((6, "embed", "down", "down"), "two sides of the same neurons"),
         ((6, "embed", None, None, two_tokens), "fails on its inputs"),
     ],

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from irrepscope import Explanation, InputError, LogitsModel, Study, explain
+from irrepscope import Explanation, InputError, LogitsModel, Settings, Study, explain, train
 from tests.helpers import invoke, invoke_json, refusal
 from tests.sieves import logits_of, planted
 
@@ -79,6 +79,12 @@ def test_python_explains_a_seed_a_file_or_a_network_as_the_command_does(finished
     network = planted("Q8").network
     for found in (explain(logits), explain(network, "Q8"), explain(network, (8, 4))):
         assert found.proved and found.group.id == (8, 4)
+    trained = train(found.group, Settings(architecture="mlp", width=4, epochs=1))
+    assert explain(trained, "Q8").readings.values["stages_held_out"] == 1
+    with pytest.raises(InputError, match="an element must be a whole number from 0 to 7, not 8"):
+        found.program(0, 8)
+    with pytest.raises(InputError, match="of type OrderedDict"):
+        explain(torch.nn.Linear(2, 2).state_dict())
     with pytest.raises(InputError, match="did you mean 'activation'"):
         explain(network, activaton="relu")
     with pytest.raises(InputError, match="choose a seed"):
