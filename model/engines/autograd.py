@@ -35,6 +35,11 @@ def float32_loss(logits: Tensor, answers: Tensor) -> Tensor:
 LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {"exact": exact_loss, "float32": float32_loss}
 
 
+def is_right(logits: Tensor, answers: Tensor) -> Tensor:
+    """Does the right class beat every other?"""
+    return _right_logit(logits, answers) > _rivals(logits, answers).amax(-1)
+
+
 def _right_logit(logits: Tensor, answers: Tensor) -> Tensor:
     return logits.gather(-1, answers[:, None])[:, 0]
 
@@ -64,11 +69,11 @@ class AutogradEngine:
         self._on_train = self._learn()
 
     def _pass(self, pairs: Tensor) -> tuple[Tensor, Tensor]:
-        """Each pair's loss, and whether the right class beats every other."""
+        """Each pair's loss, and whether its answer is right."""
         network, answers = self._network, self._labels[pairs]
         logits = network.forward(network.embedding, pairs // self._order, pairs % self._order, untouched)
         with torch.no_grad():
-            right = _right_logit(logits, answers) > _rivals(logits, answers).amax(-1)
+            right = is_right(logits, answers)
         return LOSSES[self._run.settings.loss](logits, answers), right
 
     def _learn(self) -> tuple[Tensor, Tensor]:
@@ -117,7 +122,7 @@ class AutogradEngine:
         by_pair = (*self._on_train, test_loss, test_right, test_right[self._is_clean])
         return Scores(*(values.double().mean().item() for values in by_pair))
 
-    def write_back(self) -> None:
+    def write_back(self, position: int) -> None:
         self._run.weights, self._run.first_moment, self._run.second_moment = map(_copied, self._state)
 
 

@@ -39,15 +39,27 @@ def attention(tables: Tables, a: Tensor, b: Tensor) -> Tensor:
     if tables.scores is None:
         return tables.values.new_ones(*tables.values.shape[:-2], len(a))
     left, right = tables.scores.unbind(-2)
-    left, right = left.index_select(-1, a), right.index_select(-1, b)
+    return _shares(left.index_select(-1, a), right.index_select(-1, b))
+
+
+def attention_on_all_pairs(tables: Tables) -> Tensor:
+    """The same on the whole table. Its gradient is a plain sum, which on a GPU has one order as a look-up's has not."""
+    order = tables.values.shape[-2]
+    if tables.scores is None:
+        return tables.values.new_ones(*tables.values.shape[:-2], order * order)
+    left, right = tables.scores.unbind(-2)
+    left, right = torch.broadcast_tensors(left.unsqueeze(-1), right.unsqueeze(-2))
+    return _shares(left.flatten(-2), right.flatten(-2))
+
+
+def _shares(left: Tensor, right: Tensor) -> Tensor:
     return torch.stack([left, right, torch.zeros_like(left)], dim=-2).softmax(-2)[..., :2, :]
 
 
 def _mix_all(tables: Tables) -> Tensor:
     """On the whole table the weighted sum is a matrix product per row and per column."""
     order = tables.values.shape[-2]
-    pairs = torch.arange(order * order, device=tables.values.device)
-    on_a, on_b = attention(tables, pairs // order, pairs % order).unflatten(-1, (order, order)).unbind(-3)
+    on_a, on_b = attention_on_all_pairs(tables).unflatten(-1, (order, order)).unbind(-3)
     left, right = tables.values.unbind(-3)
     mixed = torch.einsum("...hab,...hak->...abk", on_a, left)
     return (mixed + torch.einsum("...hab,...hbk->...abk", on_b, right)).flatten(-3, -2)

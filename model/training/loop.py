@@ -12,10 +12,10 @@ import torch
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from algebra.verified import InputError, VerifiedGroup
+from algebra.verified import GroupLike, InputError, VerifiedGroup, as_group
 from model.architectures import Network, build_network
 from model.engines.autograd import AutogradEngine
-from model.engines.batched import BatchedEngine
+from model.engines.batched.engine import BatchedEngine
 from model.engines.cost import step_flops
 from model.engines.fused.engine import FusedEngine
 from model.engines.fused.pair_stage.activations import ACTIVATIONS as FUSED_ACTIVATIONS
@@ -28,6 +28,7 @@ from model.weights import Flat, has_fold, named, weight_shapes
 
 # Between two looks at the clock, and at which runs have ended, lie at most this many epochs and operations.
 STRETCH_EPOCHS, STRETCH_FLOPS = 20, 2e11
+FULL_ENOUGH = 0.85  # a batch carries its ended runs along while more than this share of it is still running
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,7 +49,7 @@ class Outcome:
 
 
 def train(
-    group: VerifiedGroup,
+    group: GroupLike,
     settings: Settings = Settings(),  # noqa: B008 (frozen)
     seed: int = 0,
     labels: NDArray[np.integer] | None = None,
@@ -59,9 +60,10 @@ def train(
 
     `labels`, [n, n], stands in for the group's table in a control.
 
-    >>> train(load_group("S4"), Settings(width=32, epochs=200)).progress
+    >>> train("S4", Settings(width=32, epochs=200)).progress
     <Progress: censored at epoch 200>
     """
+    group = as_group(group)
     split = seed_split(group, settings, seed) if split is None else split
     run = Run.start(settings, group, seed, split)
     advance(group, [run], device, labels=labels)
@@ -101,8 +103,7 @@ def advance(
     labels = group.table if labels is None else _checked(np.asarray(labels), group.order)
     with one_core():
         while active := [run for run in runs if run.running]:
-            engine, taken = _engine(group, active, device, labels)
-            _drive(engine, taken, group.order, deadline)
+            _drive(*_engine(group, active, device, labels), group.order, deadline)
             if time.monotonic() >= deadline:
                 return
 
@@ -140,15 +141,26 @@ def _checked(labels: NDArray[np.integer], order: int) -> NDArray[np.integer]:
 
 
 def _drive(engine: Engine, runs: Sequence[Run], order: int, deadline: float) -> None:
-    """Go on until one of the runs ends, so that it can leave the batch, or until time is up."""
+    """Go on until time is up, or until so many of the runs have ended that a smaller batch is worth building."""
     longest = max(1, int(STRETCH_FLOPS / step_flops(runs[0].settings, order)))
     if not all(run.progress.curve for run in runs):
         _observe(engine, runs, [0])
-    while all(run.running for run in runs):
-        _observe(engine, runs, _strides(runs, longest))
+    staying = _release_ended(engine, dict(enumerate(runs)))
+    while len(staying) > FULL_ENOUGH * len(runs):
+        _observe(engine, runs, _strides(list(staying.values()), longest))
+        staying = _release_ended(engine, staying)
         if time.monotonic() >= deadline:
             break
-    engine.write_back()
+    for position in staying:
+        engine.write_back(position)
+
+
+def _release_ended(engine: Engine, runs: dict[int, Run]) -> dict[int, Run]:
+    """Write back the runs that have ended, and give the others. Both go by their positions in the engine."""
+    for position, run in runs.items():
+        if not run.running:
+            engine.write_back(position)
+    return {position: run for position, run in runs.items() if run.running}
 
 
 def _strides(runs: Sequence[Run], longest: int) -> list[int]:

@@ -24,7 +24,7 @@ class Trained(NamedTuple):
 
 
 def train_slice(group: VerifiedGroup, runs: list[Run], device: str, seconds: float) -> Trained:
-    from model.engines.batched import batch_capacity
+    from model.engines.batched.capacity import batch_capacity
     from model.training.loop import advance, torch_device
 
     room = batch_capacity(runs[0].settings, group.order, torch_device(device)) if device in BATCHING_DEVICES else 1

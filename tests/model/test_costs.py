@@ -11,7 +11,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from algebra.verified import InputError
 from model.architectures.network import untouched
-from model.engines.batched import batch_capacity
+from model.engines.batched.capacity import batch_capacity
 from model.engines.cost import batched_bytes, step_flops
 from model.settings import Settings
 from model.training.loop import advance, network_from_flat

@@ -131,7 +131,7 @@ def test_a_diverging_seed_is_recorded(tmp_path, calls):
 
 
 def test_the_batched_device_refills_its_batch(tmp_path, calls, monkeypatch):
-    monkeypatch.setattr("model.engines.batched.batch_capacity", lambda *_: 2)
+    monkeypatch.setattr("model.engines.batched.capacity.batch_capacity", lambda *_: 2)
     invoke("run", "S4", "--epochs", 20, "--width", 16, "--device", "cpu-batched", "--out", tmp_path, "--train-only")
     assert calls.count("train_slice") == 2 and invoke_json("status", tmp_path)["cells"][0]["censored"] == 3
 

@@ -96,7 +96,7 @@ def test_a_batch_that_lands_on_a_smaller_device_is_cut_down(tmp_path, calls, mon
         sizes.append(len((trained := train_slice(*arguments)).runs))
         return trained
 
-    monkeypatch.setattr("model.engines.batched.batch_capacity", lambda *_: next(rooms))
+    monkeypatch.setattr("model.engines.batched.capacity.batch_capacity", lambda *_: next(rooms))
     monkeypatch.setattr(tasks, "train_slice", counted)
     study = Study(tmp_path)
     study.run("C23", seeds=5, epochs=20, device="cpu-batched", train_only=True, **TINY)

@@ -75,6 +75,6 @@ class FusedEngine:
         means = (losses(train), train.margin > 0, losses(test), right, right[self._is_clean])
         return Scores(*(float(values.mean()) for values in means))
 
-    def write_back(self) -> None:
+    def write_back(self, position: int) -> None:
         """The run takes over the engine's own arrays, since a copy would add a quarter to the peak memory."""
         self._run.weights, self._run.first_moment, self._run.second_moment = self._arrays

@@ -1,4 +1,4 @@
-"""Many seeds of one cell as one batch of torch operations: the path for a GPU."""
+"""The step of a batch: the fold, the pair stage, the gradient and AdamW, which on a GPU make one CUDA graph."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -9,18 +9,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.optim.adamw import adamw
 
-from algebra.verified import InputError
 from model.architectures import build_network
-from model.engines.autograd import LOSSES
-from model.engines.cost import batched_bytes
+from model.engines.batched import torch_stage
 from model.engines.interface import Evaluation
-from model.settings import ADAM_EPSILON, Settings
+from model.settings import ADAM_EPSILON
 from model.training.progress import Scores
 from model.training.run import Run
 from model.training.split import Split
-from model.weights import has_fold, named, weight_shapes
-
-_CPU_BATCH_BYTES = 2**30
+from model.weights import Flat, named, weight_shapes
 
 
 class BatchedEngine:
@@ -42,7 +38,8 @@ class BatchedEngine:
                 members[part, seed, positions] = 1
         self._members = torch.tensor(members, device=device)
         self._sizes = self._members.sum(-1)
-        self._answers = torch.tensor(labels.ravel(), dtype=torch.int64, device=device).repeat(len(runs))
+        self._answers = torch.tensor(labels.ravel(), dtype=torch.int64, device=device)
+        self._shares = self._members[0] / self._sizes[0, :, None]
         # What the current weights do: [seed, pair].
         self._loss, self._right = torch.zeros_like(self._members[:2])
 
@@ -51,17 +48,12 @@ class BatchedEngine:
 
     def _learn(self) -> None:
         weights = {name: x.detach().requires_grad_() for name, x in named(self._state[0], self._shapes).items()}
-        logits = build_network(self._settings, weights).run().logits.flatten(0, 1)
-        with torch.no_grad():
-            answers = self._answers[:, None]
-            right = logits.gather(-1, answers)[:, 0] > logits.scatter(-1, answers, -torch.inf).amax(-1)
-            self._right.copy_(right.view_as(self._right))
-        loss = LOSSES[self._settings.loss](logits, self._answers).view_as(self._loss)
-        del logits  # the largest tensors are one for each pair and output, so none is kept longer than needed
-        total = ((loss * self._members[0]).sum(-1) / self._sizes[0]).sum()
-        gradients = torch.autograd.grad(total, list(weights.values()))
+        tables = build_network(self._settings, weights).fold()
+        loss, right, slopes = torch_stage.learn(tables, self._settings, self._answers, self._shares)
+        gradients = torch.autograd.grad(list(slopes), list(weights.values()), list(slopes.values()))
         torch.cat([gradient.flatten(1) for gradient in gradients], dim=1, out=self._gradient)
-        self._loss.copy_(loss.detach())
+        self._loss.copy_(loss)
+        self._right.copy_(right)
 
     def _eager_step(self) -> None:
         # To the optimiser each seed is a tensor of its own, since seeds may be at different epochs.
@@ -116,9 +108,9 @@ class BatchedEngine:
         for rows, kept in zip(torch.stack(scores).tolist(), weights, strict=True):
             yield _evaluation(rows, kept)
 
-    def write_back(self) -> None:
-        for run, state in zip(self._runs, self._state.cpu().unbind(1), strict=True):
-            run.weights, run.first_moment, run.second_moment = (flat.numpy().copy() for flat in state)
+    def write_back(self, position: int) -> None:
+        run = self._runs[position]
+        run.weights, run.first_moment, run.second_moment = self._state[:, position].to("cpu", copy=True).numpy()
 
 
 @cache
@@ -128,18 +120,7 @@ def _side_stream(device: torch.device) -> torch.cuda.Stream:
 
 
 def _evaluation(scores: list[list[float]], weights: Tensor) -> Evaluation:
-    return Evaluation(lambda run: Scores(*scores[run]), lambda run: weights[run].to("cpu", copy=True).numpy())
+    def copy_weights(run: int) -> Flat:
+        return weights[run].to("cpu", copy=True, non_blocking=True).numpy()
 
-
-def batch_capacity(settings: Settings, order: int, device: torch.device) -> int:
-    """How many seeds fit in half of the device's free memory."""
-    if not has_fold(settings, order):
-        return 1  # the general engine trains it, a seed at a time
-    needed = batched_bytes(settings, order)
-    if device.type != "cuda":
-        return max(1, _CPU_BATCH_BYTES // needed)
-    torch.cuda.empty_cache()
-    free, _ = torch.cuda.mem_get_info(device)
-    if needed > free:
-        raise InputError(f"one seed needs about {needed / 1e9:.1f} GB, and the GPU has {free / 1e9:.1f} GB free")
-    return max(1, free // 2 // needed)
+    return Evaluation(lambda run: Scores(*scores[run]), copy_weights)

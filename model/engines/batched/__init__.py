@@ -1,0 +1,1 @@
+"""Many seeds of one cell as one batch: the engine for a GPU."""
