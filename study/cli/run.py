@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +58,8 @@ def _setting_options(command: Callable[..., None]) -> Callable[..., None]:
         option = click.option(
             "--" + setting.name.replace("_", "-"),
             type=Sweep(setting),
+            multiple=True,
+            callback=lambda _context, _option, sweeps: list(chain(*sweeps)) or None,
             metavar={int: "N", float: "X", str: "WORD"}[setting.kind],
             help=f"{setting.meaning}{choices}.  [default: {setting.default}]",
         )
