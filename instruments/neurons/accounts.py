@@ -33,9 +33,9 @@ KINDS = {
     Measure(
         "account_cosets",
         "Energy that fits cosets",
-        "The share of the neurons' energy in neurons that are more nearly constant on cosets than their irreps force.",
-        null=0.0,
-        better="higher",
+        "The share of the neurons' energy in neurons that are more nearly constant on cosets than their irreps force. "
+        "Chance alone gives a share above 0, since in a small irrep a random direction often lies near one that a "
+        "subgroup fixes: planted irreps of degree 3 in A5 score 0.2 on average.",
     ),
     Measure(
         "account_linear",

@@ -110,7 +110,8 @@ def rho_set_circuit(group: VerifiedGroup, block: int, subgroup: Mask, v: Floats 
     if strengths[-1] < 0.5:
         raise InputError(f"the subgroup fixes no vector of block {block}")
     points = matrices[np.unique(group.cosets(subgroup), return_index=True)[1]] @ directions[:, -1]
-    v = np.random.default_rng(0).standard_normal(len(directions)) if v is None else v
+    if v is None:  # made of the points, so that the circuit does not depend on the irrep's basis
+        v = np.random.default_rng(0).standard_normal(len(points)) @ points / np.sqrt(len(points))
     x, y = points[np.indices((len(points), len(points))).reshape(2, -1)]
     votes = -np.einsum("ki,cij,kj->kc", x, matrices, y)
     return Circuit(group.blocks[block].basis, matrices @ v @ x.T, -(v @ matrices @ y.T), votes)

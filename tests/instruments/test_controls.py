@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -14,7 +15,9 @@ from instruments.embedding.ablation import block_ablation
 from instruments.embedding.power_maps import power_maps
 from instruments.embedding.quotients import quotient_coordinates
 from instruments.neurons.ablation import subgroup_ablation
+from instruments.neurons.accounts import accounts
 from instruments.neurons.cosets import coset_concentration
+from instruments.neurons.purity import neuron_purity
 from instruments.occupancy import occupied_set
 from instruments.product.fourier import key_losses
 from instruments.product.share import product_share
@@ -166,9 +169,13 @@ def test_cosets_are_found_with_their_subgroup_and_sides():
 
 def test_irreps_in_a_random_frame_are_not_taken_for_cosets():
     found = group("A5")
-    readings = measure_fixed(to_mlp(irrep_circuit(found, [1])), found).values
-    assert readings["account_cosets"] < 0.2 and readings["neuron_rank_one"] > 0.999
-    assert readings["coset_concentration"] == pytest.approx(readings["coset_concentration_same_rank"], abs=0.05)
+    networks = [to_mlp(irrep_circuit(found, [1], frame)) for frame in range(8)]  # one frame alone can be lucky
+    readings = pd.DataFrame(
+        neuron_purity(x, found).values | coset_concentration(x, found).values | accounts(x, found).values
+        for x in networks
+    ).mean()
+    assert readings["account_cosets"] < 0.35 and readings["neuron_rank_one"] > 0.999
+    assert readings["coset_concentration"] == pytest.approx(readings["coset_concentration_same_rank"], abs=0.06)
 
 
 def test_ablating_the_neurons_of_one_subgroup_loses_the_product():
