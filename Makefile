@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: quickstart test lint wheel-check campaign findings
@@ -30,7 +30,7 @@ campaign: .venv/installed
 findings: .venv/installed
 	$(BIN)/python -m results.findings
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/installed: pyproject.toml .python-version
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[test,lint]'
+	$(BIN)/python -m pip install --quiet --editable '.[test,lint]'
 	touch $@

@@ -159,7 +159,7 @@ def character_table(group: Group) -> CharacterTable:
         more_values, more_entries = _made_exact(group, _higher_characters(group))
         values, entries = np.vstack([values, more_values]), np.vstack([entries, len(values) + more_entries])
     _, first, place = np.unique(row_keys(values), return_index=True, return_inverse=True)
-    values, entries = values[first], place.astype(np.int16)[entries]
+    values, entries = values[first], place.astype(np.int16)[entries]  # type: ignore[assignment]
     # The trivial character was made first.
     order = np.lexsort((row_keys(-entries), np.arange(len(entries)) > 0, values[entries[:, 0], 0]))
     return CharacterTable(group, values, entries[order])

@@ -160,7 +160,7 @@ class Group:
         normaliser = np.asarray(images[:, members].all(1))
         return images[transversal(self.cosets(normaliser))]
 
-    def quotient(self, members: Mask) -> tuple["Group", Integers]:
+    def quotient(self, members: Mask) -> tuple[Group, Integers]:
         """The quotient by a normal subgroup, and each element's image in it."""
         image = self.cosets(members)
         chosen = transversal(image)

@@ -55,7 +55,7 @@ def echo_json(value: Any) -> None:
 def plain_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     lines = [list(map(str, row)) for row in (headings, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return "\n".join("  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines)
 
 
 def echo_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], wrap: bool = True) -> None:

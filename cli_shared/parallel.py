@@ -5,11 +5,9 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import Any, TypeVar
+from typing import Any
 
 from algebra.errors import InputError
-
-Result = TypeVar("Result")
 
 
 def _start_worker() -> None:
@@ -27,10 +25,12 @@ def _start_worker() -> None:
 
 
 def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def run_jobs(function: Callable[[Any], Result], jobs: Sequence[Any], workers: int | None, title: str) -> list[Result]:
+def run_jobs[Result](
+    function: Callable[[Any], Result], jobs: Sequence[Any], workers: int | None, title: str
+) -> list[Result]:
     """The results, in the jobs' order."""
     workers = min(workers or core_count(), len(jobs))
     if workers <= 1:
@@ -46,7 +46,7 @@ def run_jobs(function: Callable[[Any], Result], jobs: Sequence[Any], workers: in
             raise InputError("a worker was killed, perhaps for memory; the same command continues") from error
 
 
-def _shown(results: Iterator[Result], count: int, title: str) -> Iterable[Result]:
+def _shown[Result](results: Iterator[Result], count: int, title: str) -> Iterable[Result]:
     if count > 1 and sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import track

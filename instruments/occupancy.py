@@ -29,7 +29,7 @@ def operand_energies(subject: Subject) -> Floats:
 
 def depends_on_operand(energies: Floats) -> bool:
     """Whether one side's energies [block] hold more than rounding outside the trivial block."""
-    return energies[1:].sum() > ENERGY_FLOOR * energies.sum()
+    return bool(energies[1:].sum() > ENERGY_FLOOR * energies.sum())
 
 
 @instrument(

@@ -119,7 +119,7 @@ class Settings:
         self.schedule.require_few(self.epochs)
 
     @classmethod
-    def from_stored(cls, record: Mapping[str, Any]) -> "Settings":
+    def from_stored(cls, record: Mapping[str, Any]) -> Settings:
         """The settings that a stored `as_dict` meant, whichever release wrote it."""
         require_known_keys(record, declared_settings(), "stored settings")
         mine = _settings_of(record.get("architecture", "transformer"))
@@ -136,7 +136,7 @@ class Settings:
         defaults["loss"] = self.rule.loss
         return {name: value for name, value in vars(self).items() if value != defaults[name]}
 
-    def replace(self, **changes: Any) -> "Settings":
+    def replace(self, **changes: Any) -> Settings:
         """These settings with some changed. Those that a new architecture lacks are dropped."""
         architecture = changes.get("architecture", self.architecture)
         kept = {name: value for name, value in self.changed().items() if applies(name, architecture)}

@@ -19,7 +19,7 @@ def first_campaign(tmp_path):
     command = ["git", "archive", "--format=zip", FIRST_RELEASE, FOLDER]
     try:
         archive = subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout
-    except (FileNotFoundError, subprocess.CalledProcessError):
+    except FileNotFoundError, subprocess.CalledProcessError:
         pytest.skip(f"this needs git, and a history that holds commit {FIRST_RELEASE}")
     zipfile.ZipFile(io.BytesIO(archive)).extractall(tmp_path)
     return StudyFolder(tmp_path / FOLDER)

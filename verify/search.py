@@ -12,7 +12,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import combinations
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,7 +33,6 @@ _VERSION = 2  # raised whenever lots, jobs or verdicts change
 _SORTED_AT_ONCE = 512  # groups in one job that finds class sizes
 _COMPARED_AT_ONCE = 24  # small lots are joined until a job has this many groups
 
-Item = TypeVar("Item")
 Parts = list[list[Profile]]
 
 
@@ -172,7 +171,7 @@ def _labelled(index_of: dict[Profile, int]) -> list[_Labels]:
     return [_Labels(index, *(label[profile] for label in labels)) for profile, index in index_of.items()]
 
 
-def _grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+def _grouped[Item](items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

@@ -36,7 +36,7 @@ class Structure(ABC):
         """Colour each point by its own colour and by how it stands to the others'."""
 
     @abstractmethod
-    def is_carried(self, other: "Structure", image: Integers) -> bool:
+    def is_carried(self, other: Structure, image: Integers) -> bool:
         """Exactly: does the bijection carry this structure onto the other?"""
 
     @cached_property

@@ -34,7 +34,7 @@ class TableStructure(Structure):
             colours = mix(colours + mix(colours @ self._hashes.T) @ self._hashes)
         return int(mix(colours.sum(1)).sum())
 
-    def row_images(self, other: "TableStructure", image: Integers) -> Integers:
+    def row_images(self, other: TableStructure, image: Integers) -> Integers:
         """[row]: the other's row that equals it once the classes are carried across, or -1."""
         ours, theirs = self.characters, other.characters
         renamed = positions(row_keys(theirs.values), row_keys(ours.values))[ours.entries]
@@ -45,4 +45,4 @@ class TableStructure(Structure):
     def is_carried(self, other: Structure, image: Integers) -> bool:
         assert isinstance(other, TableStructure)
         commutes = all((image[f] == g[image]).all() for f, g in zip(self.maps, other.maps, strict=True))
-        return commutes and len(self.labels) == len(other.labels) and self.row_images(other, image).min() >= 0
+        return commutes and len(self.labels) == len(other.labels) and int(self.row_images(other, image).min()) >= 0

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, cast
 
 from algebra.arrays import Integers
 from algebra.errors import InputError, excerpt, require
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 _LARGEST_RENUMBERED = 255
 
 _FILE_NAME = re.compile(r"[^\n|<]*\.(csv|tsv|txt|json|npy|tex|md|g|gap|sage)", re.I)
-
-Result = TypeVar("Result")
 
 
 def load_group(text: GroupLike) -> VerifiedGroup:
@@ -72,7 +70,9 @@ def load_table(text: str | os.PathLike[str]) -> Integers | None:
     return _read(text, from_text, lambda square: square.table)
 
 
-def _read(given: object, from_text: Callable[[str], Result], from_square: Callable[["Square"], Result]) -> Result:
+def _read[Result](
+    given: object, from_text: Callable[[str], Result], from_square: Callable[["Square"], Result]
+) -> Result:
     if not isinstance(given, str | os.PathLike):
         raise InputError(
             f'a group is text such as "S5", an id such as (64, 74) or a path, not {excerpt(repr(given))}. '

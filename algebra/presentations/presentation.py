@@ -51,7 +51,7 @@ class Presentation:
     relators: tuple[Word, ...]
 
     @classmethod
-    def lettered(cls, count: int, relators: Iterable[Word]) -> "Presentation":
+    def lettered(cls, count: int, relators: Iterable[Word]) -> Presentation:
         return cls(tuple("abcdfghijklm"[:count]), tuple(relators))  # e is left for the identity
 
     def spell(self, word: Word) -> str:

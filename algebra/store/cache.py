@@ -69,7 +69,7 @@ def write_entry(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
     with h5py.File(buffer, "w", userblock_size=_BLOCK) as file:
         for name, array in arrays.items():
             file[name] = array
-    body = buffer.getbuffer()[_BLOCK:]
+    body = memoryview(buffer.getvalue())[_BLOCK:]
     data = _header(FORMAT, body) + body
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.stem}.{os.urandom(6).hex()}.partial")

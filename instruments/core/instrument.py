@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from instruments.core.measures import NEEDS, PUBLISHED, Measure, Reading
 from instruments.core.readings import ROW_KEYS, TABLES, Readings
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from model.training.split import Split
 
 Columns = Mapping[str, Mapping[str, str]]  # by table, then by column: what its cells mean
-Result = TypeVar("Result")
 
 # When a study takes a reading: on a seed's analysed weights, on each snapshot, and on the first snapshot that
 # fits the training set.
@@ -25,7 +24,7 @@ class Undefined(Exception):
     """Raised inside an instrument to decline all of its measures. The message is the reason."""
 
 
-class shared(Generic[Result]):
+class shared[Result]:
     """Mark a function of a `Subject` whose result several instruments want. `on` computes it once a subject."""
 
     def __init__(self, compute: Callable[..., Result]) -> None:

@@ -52,20 +52,20 @@ class Measure:
     def __repr__(self) -> str:
         return f"<Measure {self.name}: {self.meaning}>"
 
-    def for_primes(self, primes: Iterable[int]) -> list["Measure"]:
+    def for_primes(self, primes: Iterable[int]) -> list[Measure]:
         """The measures that a pattern stands for. Any other measure stands for itself."""
         if PRIME not in self.name:
             return [self]
         return [self._for_prime(str(prime)) for prime in primes]
 
-    def matching(self, name: str) -> "Measure | None":
+    def matching(self, name: str) -> Measure | None:
         """The measure of that name, if it is this one or comes from this pattern."""
         if PRIME not in self.name:
             return self if name == self.name else None
         found = re.fullmatch(re.escape(self.name).replace(re.escape(PRIME), r"([1-9]\d*)"), name)
         return self._for_prime(found[1]) if found else None
 
-    def _for_prime(self, prime: str) -> "Measure":
+    def _for_prime(self, prime: str) -> Measure:
         return replace(
             self,
             name=self.name.replace(PRIME, prime),

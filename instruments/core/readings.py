@@ -55,7 +55,7 @@ class Readings:
         heading = f"Readings: {len(self.values)} measured, {len(self.undefined)} undefined"
         return "<" + "\n  ".join([heading, *lines]) + ">"
 
-    def record(self, prefix: str = "", /, **values: Any) -> "Readings":
+    def record(self, prefix: str = "", /, **values: Any) -> Readings:
         """Store each value under the prefix and its name. One that is not finite is declined."""
         for name, value in values.items():
             if np.isfinite(value):
@@ -64,7 +64,7 @@ class Readings:
                 self.decline("it is a ratio to something that is zero in this network", prefix + name)
         return self
 
-    def decline(self, reason: str, *names: str) -> "Readings":
+    def decline(self, reason: str, *names: str) -> Readings:
         """Note why the named measures have no value."""
         self.undefined |= dict.fromkeys(names, reason)
         return self

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from algebra.verified import InputError
 from instruments import MAX_ORDER
@@ -32,6 +32,7 @@ class Answers:
         tokens = len(self._source) if isinstance(self._source, np.ndarray) else len(self._source.embedding)
         if tokens > MAX_TOKENS:
             raise InputError(f"the instruments read groups of order up to {MAX_ORDER}, not {tokens}")
+        self.table: NDArray[np.integer]
         if isinstance(self._source, np.ndarray):
             self.table, first_row = self._source.argmax(-1), self._source[0]
         else:

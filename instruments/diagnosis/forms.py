@@ -34,7 +34,7 @@ def form_of(group: VerifiedGroup, isotope: Isotope) -> str | None:
     """Such as "ab⁻¹", if the tokens are in the order of the group's elements, or of their inverses, on each axis."""
     axes = (isotope.left, isotope.right, isotope.answers)
     for form, usual in zip(_FORMS.values(), usual_forms(group, Tokens(*map(np.sort, axes))), strict=True):
-        if all(map(np.array_equal, axes, (usual.left, usual.right, usual.answers))):
+        if all(map(np.array_equal, axes, (usual.left, usual.right, usual.answers), strict=True)):
             return form
     return None
 

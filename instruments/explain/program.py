@@ -114,7 +114,7 @@ class Program:
         }
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Program":
+    def from_record(cls, record: dict[str, Any]) -> Program:
         stages, before = [], np.ones(record["order"], dtype=bool)
         for stage in record["stages"]:
             terms = tuple(
@@ -144,7 +144,7 @@ class Scorer:
     votes: Floats
 
     @classmethod
-    def of(cls, terms: Sequence[Term], order: int) -> "Scorer":
+    def of(cls, terms: Sequence[Term], order: int) -> Scorer:
         functions = np.array([term.functions for term in terms], dtype=float).reshape(len(terms), 3, order)
         left, right, votes = np.ascontiguousarray(functions.transpose(1, 2, 0))
         return cls(left * [term.weight for term in terms], right, votes)

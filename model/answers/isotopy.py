@@ -39,7 +39,7 @@ class Isotope:
         """The share of pairs on which `predicted` [left token, right token] has the product's token."""
         return float((predicted[np.ix_(self.left, self.right)] == self.answers[self.table]).mean())
 
-    def renumbered(self, new_number: Integers) -> "Isotope":
+    def renumbered(self, new_number: Integers) -> Isotope:
         """The same answers, with element g renamed to new_number[g]."""
         old = np.argsort(new_number)
         return Isotope(new_number[self.table[np.ix_(old, old)]], self.left[old], self.right[old], self.answers[old])

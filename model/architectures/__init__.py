@@ -5,7 +5,7 @@ the functions that need it.
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from algebra.verified import InputError
 from model.architectures.mlp import MLP
@@ -25,10 +25,8 @@ ARCHITECTURES: dict[str, type[Network]] = {
 }
 _BUILT_IN = dict(ARCHITECTURES)
 
-NetworkClass = TypeVar("NetworkClass", bound=type[Network])
 
-
-def register(network_class: NetworkClass) -> NetworkClass:
+def register[NetworkClass: type[Network]](network_class: NetworkClass) -> NetworkClass:
     """A class decorator that makes `Settings(architecture=network_class.name)` build that class.
 
     Registering a name again replaces the earlier class, as when a notebook's cell is run again.

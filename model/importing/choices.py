@@ -59,7 +59,7 @@ class Choices:
             raise InputError(f'the tokens must be a, b and numbers, such as "a 14 b 13", not {self.tokens!r}')
         return tuple(word if word in "ab" else int(word) for word in words)
 
-    def joined(self, other: "Choices", source: str) -> "Choices":
+    def joined(self, other: Choices, source: str) -> Choices:
         """Both sets of choices. `source` names the other, in case they contradict each other."""
         for name, value in other.stated.items():
             own = self.stated.get(name, value)

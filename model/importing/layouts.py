@@ -38,7 +38,7 @@ class Layout:
     description: str
     settles: dict[str, Any] = field(default_factory=dict)
     hidden: tuple[dict[str, Any], ...] = ()
-    mirrored: "Layout | None" = None
+    mirrored: Layout | None = None
 
 
 def listed(layouts: Iterable[Layout]) -> list[Layout]:

@@ -94,7 +94,7 @@ def coset_circuit(group: VerifiedGroup, subgroups: Sequence[NDArray[np.bool_]]) 
     A neuron fires when b takes coset j to coset k, and a takes k to i: that is, when each operand lies in
     one coset of a conjugate of H. Subgroups are masks over the elements; their cores must meet trivially.
     """
-    _check_size(sum((group.order // members.sum()) ** 3 for members in subgroups))
+    _check_size(sum((group.order // int(members.sum())) ** 3 for members in subgroups))
     terms, character = [], np.zeros(group.order)
     for members in subgroups:
         coset_of = group.cosets(members, "left")

@@ -99,7 +99,9 @@ def _term_count(block: Block) -> int:
     return products * (block.degree // degree) ** 2
 
 
-def rho_set_circuit(group: VerifiedGroup, block: int, subgroup: Mask, v: Floats | None = None) -> Circuit:
+def rho_set_circuit(
+    group: VerifiedGroup, block: int, subgroup: Mask, v: Floats | None = None, seed: int = 0
+) -> Circuit:
     """A neuron for each pair (x, y) of points: it reads xᵀρ(a)v − vᵀρ(b)y, and writes −xᵀρ(c)y.
 
     The points are the images of a vector that `subgroup` fixes, and v is by default one drawn at random. Only the
@@ -111,7 +113,7 @@ def rho_set_circuit(group: VerifiedGroup, block: int, subgroup: Mask, v: Floats 
         raise InputError(f"the subgroup fixes no vector of block {block}")
     points = matrices[np.unique(group.cosets(subgroup), return_index=True)[1]] @ directions[:, -1]
     if v is None:  # made of the points, so that the circuit does not depend on the irrep's basis
-        v = np.random.default_rng(0).standard_normal(len(points)) @ points / np.sqrt(len(points))
+        v = np.random.default_rng(seed).standard_normal(len(points)) @ points / np.sqrt(len(points))
     x, y = points[np.indices((len(points), len(points))).reshape(2, -1)]
     votes = -np.einsum("ki,cij,kj->kc", x, matrices, y)
     return Circuit(group.blocks[block].basis, matrices @ v @ x.T, -(v @ matrices @ y.T), votes)

@@ -26,7 +26,7 @@ class Operands(NamedTuple):
     @classmethod
     def of(
         cls, order: int, a: ArrayLike | None = None, b: ArrayLike | None = None, pairs: ArrayLike | None = None
-    ) -> "Operands":
+    ) -> Operands:
         """From elements a and b, which broadcast; or from positions a * n + b; or, given neither, all pairs."""
         if a is None and b is None:
             positions = torch.arange(order**2) if pairs is None else whole_numbers(pairs, order**2, "pairs").flatten()
@@ -43,7 +43,7 @@ class Operands(NamedTuple):
             raise InputError("no pair is given")
         return cls(left.flatten(), right.flatten())
 
-    def part(self, span: slice) -> "Operands":
+    def part(self, span: slice) -> Operands:
         return Operands(self.a[span], self.b[span])
 
     def spans(self) -> list[slice]:

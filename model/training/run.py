@@ -46,7 +46,7 @@ class Run:
     uncapped: tuple[Progress, Flat | None] | None = None
 
     @classmethod
-    def start(cls, settings: Settings, group: VerifiedGroup, seed: int, split: Split | None = None) -> "Run":
+    def start(cls, settings: Settings, group: VerifiedGroup, seed: int, split: Split | None = None) -> Run:
         """A run at epoch 0, on the given split or else on the seed's own."""
         split = seed_split(group, settings, seed) if split is None else split
         weights = initial_weights(settings, group.order, seed)
@@ -64,7 +64,7 @@ class Run:
         """Did it end because of the ceiling, and not because its rule was met?"""
         return cut_short(self.settings, self.progress)
 
-    def with_ceiling(self, epochs: int) -> "Run":
+    def with_ceiling(self, epochs: int) -> Run:
         """A copy under a higher ceiling. It ends just as a run that had that ceiling from the start would."""
         if epochs < self.settings.epochs:
             raise InputError(f"the ceiling of {self.settings.epochs:,} epochs cannot be lowered to {epochs:,}")

@@ -23,7 +23,7 @@ class Schedule:
     ratio: float = 0.0
 
     @classmethod
-    def parse(cls, value: Any) -> "Schedule":
+    def parse(cls, value: Any) -> Schedule:
         text = str(value).strip().lower()
         if text == "none":
             return cls()

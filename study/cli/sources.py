@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from cli_shared.commands import FILE
 from model.architectures.nonlinearities import NONLINEARITIES
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 def _choice(*names: str) -> click.Choice[str]:
@@ -40,7 +38,7 @@ _PARAMETERS = (
 )
 
 
-def source_options(command: Command) -> Command:
+def source_options[Command: Callable[..., Any]](command: Command) -> Command:
     """Give a command SOURCE and its options, as the keywords of `open_source`."""
     for parameter in reversed(_PARAMETERS):
         command = parameter(command)

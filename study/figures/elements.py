@@ -57,7 +57,7 @@ class Cosets:
     side: Side
 
     @classmethod
-    def of(cls, group: VerifiedGroup, functions: Floats) -> "Cosets":
+    def of(cls, group: VerifiedGroup, functions: Floats) -> Cosets:
         """The largest ones on which all the functions [element, k] are nearly constant."""
         centred = unit(functions - functions.mean(0))
         moves: dict[Side, Integers] = {"left": group.table.T, "right": group.table}

@@ -4,7 +4,7 @@ import io
 import textwrap
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import matplotlib
 from matplotlib.artist import Artist
@@ -39,9 +39,6 @@ STYLE: Any = {
     "text.parse_math": False,  # a user's label stays text
 }
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
 
 class NotebookFigure(Figure):
     """A notebook shows this as a picture. It shows a plain Figure only once pyplot has been used."""
@@ -52,7 +49,7 @@ class NotebookFigure(Figure):
         return data.getvalue()
 
 
-def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def styled[**Arguments, Result](draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Run a drawing function under our style."""
 
     @wraps(draw)

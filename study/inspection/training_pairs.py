@@ -120,7 +120,7 @@ def _from_array(given: Any, origin: str, tokens: Integers) -> TrainingPairs:
         if array.dtype == bool and array.shape in ((n, n), (n * n,)):
             array = np.flatnonzero(array)
         numbers = array.astype(float) if array.dtype.kind in "iufU" else np.array(np.nan)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         numbers = np.array(np.nan)
     if numbers.ndim == 2 and len(numbers) == 2 and numbers.shape[1] > 3:
         numbers = numbers.T

@@ -29,13 +29,13 @@ class Cell:
     earlier_ceilings: tuple[int, ...] = ()  # those that it was trained under before `epochs` was raised
 
     @classmethod
-    def of(cls, group: VerifiedGroup, settings: Settings, seeds: int, typed: str = "", relabel: int = 0) -> "Cell":
+    def of(cls, group: VerifiedGroup, settings: Settings, seeds: int, typed: str = "", relabel: int = 0) -> Cell:
         name = "_".join([_group_name(group), *_setting_names(settings)])
         title = typed if _PLAIN_TITLE.fullmatch(typed) else ""
         return cls(name, group.label, group.hash, group.order, settings, seeds, title, relabel)
 
     @classmethod
-    def from_json(cls, record: dict[str, Any]) -> "Cell":
+    def from_json(cls, record: dict[str, Any]) -> Cell:
         fields = dict(record)
         fields["settings"] = Settings.from_stored(record["settings"])
         fields["earlier_ceilings"] = tuple(record.get("earlier_ceilings", ()))

@@ -35,7 +35,7 @@ class Algorithm(NamedTuple):
     axis: str
 
     @classmethod
-    def of(cls, found: Explanation) -> "Algorithm":
+    def of(cls, found: Explanation) -> Algorithm:
         picture, is_cyclic = votes(found), found.group.frequencies is not None
         lacking = [(cells["candidates_before"], cells["candidates"]) for cells in found.missing]
         return cls(

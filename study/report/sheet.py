@@ -38,17 +38,17 @@ class Scale(NamedTuple):
     log: bool = False
 
     @classmethod
-    def linear(cls, low: float, high: float, most: int = 4, whole: bool = False) -> "Scale":
+    def linear(cls, low: float, high: float, most: int = 4, whole: bool = False) -> Scale:
         high = high if high > low else low + 1
         ticks = MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)
         return cls(low, high, {x: short_number(round(x, 10) + 0) for x in ticks if low <= x <= high})
 
     @classmethod
-    def logarithmic(cls, low: float, high: float, base: int = 10) -> "Scale":
+    def logarithmic(cls, low: float, high: float, base: int = 10) -> Scale:
         return cls(low, high, {base**k: short_number(base**k) for k in range(25) if low <= base**k <= high}, log=True)
 
     @classmethod
-    def rows(cls, labels: Sequence[str], labelled: bool = True) -> "Scale":
+    def rows(cls, labels: Sequence[str], labelled: bool = True) -> Scale:
         """One place for each label, from the top down."""
         return cls(len(labels) - 0.4, -0.6, dict(enumerate(labels)) if labelled else {})
 

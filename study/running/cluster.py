@@ -105,7 +105,7 @@ class ClusterPool:
             return
         try:
             (call,) = self._client.scatter([prepared], workers=[address], hash=False, timeout=1)
-        except (OSError, KeyError, CancelledError):  # the worker has just gone, or paused
+        except OSError, KeyError, CancelledError:  # the worker has just gone, or paused
             self._workers.doubt(address)
             self._waiting.append(errand)
             return
@@ -121,7 +121,7 @@ class ClusterPool:
         try:
             error = future.exception()
             outcome = TaskFailed.because_of(error) if error else future.result()
-        except (OSError, CancelledError):  # its input or its result went with the worker
+        except OSError, CancelledError:  # its input or its result went with the worker
             self._workers.doubt(address)
             self._try_again(errand)
         else:

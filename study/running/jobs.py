@@ -22,12 +22,12 @@ class TaskFailed(Exception):
     """Raised inside a job whose task raised, or killed one worker after another."""
 
     @classmethod
-    def because_of(cls, error: BaseException) -> "TaskFailed":
+    def because_of(cls, error: BaseException) -> TaskFailed:
         return cls(str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}")
 
 
 # A job reads and writes the files. It yields its tasks one at a time, and is sent each one's result.
-Job = Generator[Task, Any, None]
+Job = Generator[Task, Any]
 
 
 class Pool(Protocol):

@@ -23,7 +23,7 @@ def read_packed(path: Path) -> Any:
     """None if the file is missing or fails its checksum."""
     try:
         return json.loads(gzip.decompress(path.read_bytes()))
-    except (FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error, ValueError):
+    except FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error, ValueError:
         return None
 
 
@@ -32,5 +32,5 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
     try:
         with np.load(path) as stored:
             return dict(stored)
-    except (FileNotFoundError, BadZipFile, zlib.error, EOFError, ValueError):
+    except FileNotFoundError, BadZipFile, zlib.error, EOFError, ValueError:
         return {}

@@ -78,5 +78,5 @@ def _rebuilt_cell(folder: Path, home: Path) -> Cell | None:
 def _readable_manifest(seed_folder: Path) -> Manifest | None:
     try:
         return read_manifest(seed_folder)
-    except (DamagedSeed, FileNotFoundError):
+    except DamagedSeed, FileNotFoundError:
         return None  # the seed is reported when it is read

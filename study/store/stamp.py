@@ -38,7 +38,7 @@ def read_stamp(folder: Path) -> Stamp | None:
     try:
         record = json.loads((folder / _NAME).read_bytes())
         return Stamp(**record["stamp"]) if record["fingerprint"] == fingerprint(folder.resolve()) else None
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+    except FileNotFoundError, ValueError, KeyError, TypeError:
         return None
 
 

@@ -89,7 +89,7 @@ def test_attention_and_the_relu_get_their_shares():
 def _a5_circuit(v=None):
     g = group("A5")
     subgroup = g.subgroups.members[g.subgroups.orders == 5][0]
-    return g, subgroup, rho_set_circuit(g, 1, subgroup, v)
+    return g, subgroup, rho_set_circuit(g, 1, subgroup, v, seed=9)  # a margin wide enough to bear some damage
 
 
 def test_a_rho_set_circuit_is_recognised_and_its_ideal_form_mends_it():

@@ -234,7 +234,7 @@ def _lines(pairs, form):
         ("pairs.csv", lambda path, x: pd.DataFrame({"B": x[:, 1], "note": "x y", "A": x[:, 0]}).to_csv(path)),
         ("pairs.csv", lambda path, x: path.write_text("Training pairs\r\na;b\r\n" + _lines(x, "{};{}\r\n\r\n"))),
         ("pairs.txt", lambda path, x: path.write_text(_lines(x, "({}, {})\n"))),
-        ("pairs.csv", lambda path, x: pd.DataFrame(x.astype(float)).to_csv(path, lineterminator=",\n")),
+        ("pairs.csv", lambda path, x: path.write_text(pd.DataFrame(x.astype(float)).to_csv().replace("\n", ",\n"))),
         ("pairs.txt", np.savetxt),
         ("pairs.json", lambda path, x: path.write_text(json.dumps(x.tolist()))),
         ("pairs.json", lambda path, x: path.write_text(json.dumps({"test": [[0, 1]], "Train": x.tolist()}))),

@@ -38,7 +38,7 @@ def _product_columns(rows: Iterator[list[str]], width: int) -> list[list[str]]:
     shared: dict[str, str] = {}  # so that four million cells do not hold four million strings
     while batch := list(map(_filled, islice(rows, _BATCH))):
         for column, cells in zip(columns, zip(*(row for row in batch if len(row) == width), strict=True), strict=False):
-            column.extend(map(shared.setdefault, cells, cells))
+            column.extend(map(shared.setdefault, cells, cells, strict=True))
     return columns
 
 

@@ -125,7 +125,7 @@ def _shuffler(subject: Subject, blocks: list[int]) -> Callable[[int, int], _Coun
             predicted.sum(),
             credit(_coarse(by_blocks), answers).sum(),
             credit(_coarse(by_characters), answers).sum(),
-            clear.sum(),
+            int(clear.sum()),
             predicted[clear].sum(),
         )
 
