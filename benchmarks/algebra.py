@@ -44,7 +44,7 @@ def timed_process(command: list[str], folder: Path | None = None) -> tuple[float
 
 
 def main(scripts: Path) -> None:
-    print("| Command | GAP | Ours | Ratio | Memory |\n|---|---|---|---|---|")
+    print("| Command | GAP | Ours | Ratio | Memory, without workers |\n|---|---|---|---|---|")
     for arguments, peers in JOBS:
         ours, theirs = [], []
         for _ in range(TURNS if peers else 1):

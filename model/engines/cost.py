@@ -11,7 +11,7 @@ from model.settings import Settings
 from model.weights import has_fold, parameter_count, weight_shapes
 
 FLOAT = 4  # bytes
-PROCESS_BYTES = 3.4e8  # Python, torch and numba
+PROCESS_BYTES = 6.6e8  # Python, numba and the usual build of torch, whose CUDA libraries are half of it
 COMPILER_BYTES = 1.6e8  # more, while numba compiles the kernel
 
 
@@ -114,7 +114,7 @@ def training_bytes(settings: Settings, order: int) -> float:
     """The peak memory of one process that trains a seed on the processor.
 
     >>> round(training_bytes(Settings(width=2048), 24) / 1e9, 1)
-    1.9
+    2.2
     """
     # The weights and two moments, in the run and again in the engine; the gradient; the analysed weights, old and
     # new; and a snapshot that is not yet stored.

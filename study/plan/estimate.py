@@ -20,7 +20,7 @@ from study.store.folder import StudyFolder
 from study.store.index import Index
 
 USUAL_GROK_EPOCH = 6_000  # where nothing is published
-LIBRARY_BYTES = 4e8  # of a process that has loaded torch, numba and dask
+LIBRARY_BYTES = 7e8  # of a process that has loaded torch, numba and dask
 USABLE_MEMORY = 0.9  # of what is free
 STATE_COPIES = 4  # a saved state holds the weights, their two moments and the analysed weights
 
