@@ -53,7 +53,7 @@ def _outcomes(tables: Tables, seeds: Sequence[SeedView]) -> list[str]:
     if epochs := [seed.progress.grok_epoch or 0 for seed in seeds if seed.outcome == "grokked"]:
         median = f" (median {number(round(np.median(epochs)))})" if len(epochs) > 2 and np.ptp(epochs) else ""
         said.append(f"That took {span(epochs)} epochs{median}.")
-    fates = {"censored": "ran out of epochs", "diverged": "diverged", "running": "had yet to finish training"}
+    fates = {"censored": "ran out of epochs", "diverged": "diverged", "running": "had no result yet"}
     others = {fate: outcomes[outcome] for outcome, fate in fates.items() if outcomes[outcome]}
     if len(others) > 1:
         said.append(f"Of the rest, {listed([f'{many:,} {fate}' for fate, many in others.items()])}.")

@@ -1,5 +1,7 @@
 """Splits, stopping rules, snapshots, and runs that are cut, stored and continued."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 
 from algebra import InputError
 from model.engines.autograd import LOSSES
+from model.engines.batched.engine import BatchedEngine
 from model.settings import Settings
 from model.training.checkpoints import DamagedCheckpoint, decode_run, encode_run
 from model.training.loop import advance, engine_name, train
@@ -199,6 +202,22 @@ def test_a_batch_retires_seeds_and_admits_them_at_different_epochs():
     assert [run.progress.epoch for run in runs] == [60] * 4
     for batched, alone in zip(runs[:2], runs[2:], strict=True):
         assert np.abs(batched.weights - alone.weights).max() < 2e-3
+
+
+def test_a_seed_that_a_batch_carries_along_keeps_the_state_that_it_ended_with():
+    found, chosen = group("A4"), SMALL.replace(epochs=60)
+    runs, alone = [Run.start(chosen, found, seed) for seed in range(8)], Run.start(chosen, found, 0)
+    for _ in range(2):
+        advance(found, runs[:1], seconds=0)
+    with patch("model.training.loop.BatchedEngine", wraps=BatchedEngine) as built:
+        advance(found, runs, "cpu-batched")
+    advance(found, [alone])
+    assert built.call_count == 1 and [run.progress.epoch for run in runs] == [60] * 8
+    assert np.abs(runs[0].weights - alone.weights).max() < 2e-3
+
+
+def test_a_group_may_be_named():
+    assert train("A4", SMALL.replace(epochs=1)).network.order == 12
 
 
 def test_the_fast_engines_take_only_what_they_can_fold():

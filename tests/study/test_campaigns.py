@@ -130,6 +130,13 @@ def test_a_diverging_seed_is_recorded(tmp_path, calls):
     assert "diverged" in invoke("status", tmp_path).stdout
 
 
+def test_an_option_that_is_given_twice_sweeps_both_values(tmp_path):
+    invoke(
+        "run", "S4", "--width", 8, "--width", "12,16", "--epochs", 1, "--seeds", 1, "--out", tmp_path, "--train-only"
+    )
+    assert list(Study(tmp_path).cells["width"]) == [8, 12, 16]
+
+
 def test_the_batched_device_refills_its_batch(tmp_path, calls, monkeypatch):
     monkeypatch.setattr("model.engines.batched.capacity.batch_capacity", lambda *_: 2)
     invoke("run", "S4", "--epochs", 20, "--width", 16, "--device", "cpu-batched", "--out", tmp_path, "--train-only")
