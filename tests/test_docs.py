@@ -36,7 +36,8 @@ def test_examples_and_links(page, tmp_path, monkeypatch, empty_cache):
         assert (page.parent / target).exists()
 
 
-def test_the_readme_shows_what_pair_prints():
+def test_the_readme_shows_what_explain_prints(monkeypatch):
+    monkeypatch.chdir(ROOT)
     (shown,) = _blocks(PAGES[0], "console")
     command, *lines = shown.splitlines()
     printed = [line.rstrip() for line in invoke(*command.split()[3:]).stdout.splitlines()]

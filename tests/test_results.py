@@ -1,33 +1,73 @@
-"""The campaign in results/study, which the first release stored in format 1, and the page that is made from it."""
+"""The stored campaigns, and the page that is made from them."""
 
+import pandas as pd
 import pytest
 
-from results import findings
+from results.findings import programs
+from results.findings.campaign import Campaign
+from results.findings.page import PLAN, page
 from study.analysis.tables import analyse
+from study.plan.requests import make_plan
 from study.store.folder import StudyFolder
-from tests.helpers import ROOT
+from tests.helpers import ROOT, group
 
 pytestmark = pytest.mark.xdist_group("results")
 
-FOLDER = StudyFolder(ROOT / "results/study")
+
+def _stored(name):
+    folder = StudyFolder(ROOT / "results" / name)
+    return Campaign(folder, analyse(folder))
 
 
 @pytest.fixture(scope="module")
-def analysis():
-    return analyse(FOLDER)
+def campaign():
+    return _stored("campaign")
 
 
-def test_it_opens_whole_with_the_figures_that_the_first_release_gave(analysis):
-    tables = analysis.tables
-    assert tables["seeds"]["state"].value_counts().to_dict() == {"done": 280, "censored": 6}
-    assert (len(tables["cells"]), len(tables["cell_summary"]), len(tables["contrasts"])) == (31, 6801, 268)
-    panel = tables["panel"].query("arm == 'default'").set_index("measure")
-    assert panel.loc["occupied_retention", "value"] == pytest.approx(0.989, abs=5e-4)
-    published = panel.loc["published.retention_average", ["value", "low", "high"]]
-    assert list(published) == pytest.approx([0.103, 0.064, 0.159], abs=5e-4)
-    contrast = tables["contrasts"].query("second == '64_80_w128' and measure == 'occupancy_tv'").iloc[0]
-    assert (contrast["difference"], contrast["p"]) == pytest.approx((-0.01002748, 0.41667917))
+@pytest.fixture(scope="module")
+def replication():
+    return _stored("study")
 
 
-def test_the_findings_are_current(analysis):
-    assert findings.page(FOLDER, analysis) == (ROOT / "docs/findings.md").read_text(encoding="utf-8")
+def test_the_findings_are_current(campaign, replication):
+    assert page(campaign, replication) == (ROOT / "docs/findings.md").read_text(encoding="utf-8")
+
+
+def test_a_sentence_that_the_readings_contradict_stops_the_page(campaign, replication, monkeypatch):
+    monkeypatch.setitem(campaign.tables, "stages", campaign.tables["stages"].assign(attention_share=0.9))
+    with pytest.raises(ValueError, match="no longer support"):
+        page(campaign, replication)
+
+
+def test_each_stored_cell_is_one_of_the_plan_s_and_is_whole(campaign):
+    planned = {(x.cell.experiment, x.cell.seeds) for x in make_plan([], PLAN, {}).requests}
+    assert {(cell.experiment, cell.seeds) for cell in campaign.cells.values()} <= planned
+    readings = pd.concat([campaign.tables["measurements"], campaign.tables["censored_measurements"]])
+    with_a_program = readings[readings["measure"] == "program_proved"].groupby("cell").size()
+    assert with_a_program.to_dict() == {name: cell.seeds for name, cell in campaign.cells.items()}
+
+
+@pytest.mark.parametrize(
+    ("faithful", "shares", "holds"),
+    [
+        ([1] * 9 + [0], [0.91] * 9 + [0.0], True),  # an unfaithful seed's share does not count
+        ([1] * 8 + [0] * 2, [1.0] * 10, False),
+        ([1] * 10, [0.89] * 10, False),
+    ],
+)
+def test_the_plan_s_rule_for_the_sieve(faithful, shares, holds):
+    assert programs.sieve_holds(pd.Series(faithful), pd.Series(shares)) == holds
+
+
+def test_blocks_count_by_their_real_dimension_and_kind():
+    q8 = group("Q8")  # three signs, and the quaternions
+    stages = pd.DataFrame({"seed": [0, 0, 0, 1, 1], "blocks": [[1], [2], [4], [1, 2], [4]]})
+    assert programs.dimensions(stages, q8).to_dict("list") == {"blocks": [6, 6], "late": [4, 4]}
+    assert list(programs.single_block_stages(stages, q8)["kind"]) == ["real", "real", "quaternionic", "quaternionic"]
+
+
+def test_a_seed_s_weakest_stage():
+    columns = ["cell", "seed", "stage", "present", "network_accuracy"]
+    rows = [("x", 0, 1, True, 1.0), ("x", 0, 2, False, 0.6), ("x", 0, 3, False, 0.7), ("x", 1, 1, True, 0.98)]
+    weakest = programs.weakest_stages(pd.DataFrame(rows, columns=columns))
+    assert weakest[["seed", "stage", "stages", "lacks"]].values.tolist() == [[0, 2, 3, 2], [1, 1, 1, 0]]

@@ -1,0 +1,1 @@
+"""What the stored campaigns show, as docs/findings.md."""

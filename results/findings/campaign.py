@@ -1,0 +1,86 @@
+"""A stored campaign, and the figures that the page may quote from it."""
+
+from typing import Any
+
+import numpy as np
+
+from algebra.verified import VerifiedGroup
+from study.analysis.tables import Analysis
+from study.figures.numbers import interval, number
+from study.replication.figures import published_figures
+from study.store.folder import StudyFolder
+
+Row = dict[str, Any]
+
+
+class Campaign:
+    """A cell goes by the name of its folder. A figure that does not exist is an error, never a blank."""
+
+    def __init__(self, folder: StudyFolder, analysis: Analysis) -> None:
+        self.folder, self.tables = folder, analysis.tables
+        self.cells = {cell.name: cell for cell in folder.cells()}
+        self._panel = analysis.panels["default"]
+
+    def group(self, cell: str) -> VerifiedGroup:
+        return self.folder.group(self.cells[cell])
+
+    def label(self, cell: str) -> str:
+        """Its group's id, and whatever sets it apart from the panel's cell of that group."""
+        found = self.cells[cell]
+        notes = {
+            "relabelled": found.relabel,
+            "MLP": found.settings.architecture == "mlp",
+            "two layers": found.settings.layers == 2,
+            f"published protocol, {found.settings.loss} loss": found.settings.protocol == "published",
+        }
+        return ", ".join([found.group.removeprefix("SmallGroup"), *(note for note, holds in notes.items() if holds)])
+
+    def in_order(self) -> list[str]:
+        return sorted(self.cells, key=lambda cell: (self.group(cell).id, self.label(cell)))
+
+    def row(self, table: str, **keys: Any) -> Row:
+        frame = self.tables[table]
+        found = frame[(frame[list(keys)] == list(keys.values())).all(axis=1)].to_dict("records")
+        if len(found) != 1:
+            raise LookupError(f"the table {table} has {len(found)} rows for {keys}, and the page needs one")
+        return found[0]
+
+    def has(self, cell: str, measure: str) -> bool:
+        """Was the measure defined for any of the cell's grokked seeds?"""
+        summary = self.tables["cell_summary"]
+        return bool(((summary["cell"] == cell) & (summary["measure"] == measure)).any())
+
+    def mean(self, cell: str, measure: str) -> float:
+        return self.row("cell_summary", cell=cell, measure=measure)["value"]
+
+    def cell(self, cell: str, measure: str, ends: bool = True) -> str:
+        """A cell's mean, with its interval if `ends`."""
+        return _shown(self.row("cell_summary", cell=cell, measure=measure), ends)
+
+    def panel(self, measure: str, ends: bool = True) -> str:
+        """The median over the panel's cells."""
+        return _shown(self.row("panel", arm="default", measure=measure), ends)
+
+    def contrast(self, second: str, measure: str) -> str:
+        return _shown(self.row("contrasts", second=second, measure=measure), True, "difference")
+
+    def published(self, cell: str, measure: str) -> str:
+        """The figure of Stefanou (2026) for the same group and width."""
+        return number(published_figures(self.cells[cell])[measure])
+
+    def beside(self, measure: str) -> str:
+        """Three table cells: how many panel cells both studies measured, and each study's median over them."""
+        theirs = {cell: published_figures(self.cells[cell]) for cell in self._panel if self.has(cell, measure)}
+        both = [(self.mean(cell, measure), figures[measure]) for cell, figures in theirs.items() if measure in figures]
+        return " | ".join([str(len(both)), *map(number, np.median(both, axis=0))])
+
+    def censored(self) -> str:
+        """How many of the panel's seeds never grokked, and how many the published rates predict."""
+        cells = self.tables["cells"].set_index("cell").loc[self._panel]
+        rates = {cell: 1 - published_figures(self.cells[cell])["grokked_fraction"] for cell in self._panel}
+        expected = sum(cells["seeds"][cell] * rate for cell, rate in rates.items())
+        return f"{cells['censored'].sum()} of {cells['seeds'].sum()}, where the published rates predict {expected:.0f}"
+
+
+def _shown(found: Row, ends: bool, key: str = "value") -> str:
+    return interval(found[key], found["low"], found["high"]) if ends else number(found[key])

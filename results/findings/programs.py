@@ -1,0 +1,71 @@
+"""The estimates that results/plan.md asks of the seeds' programs."""
+
+import pandas as pd
+
+from algebra.verified import VerifiedGroup
+from results.findings.campaign import Campaign
+from study.analysis.statistics import Estimate, mean_interval
+
+HOLDS = 0.9  # both the share of seeds with a faithful program, and their mean share among survivors
+_KINDS = {1: "real", 0: "complex", -1: "quaternionic"}
+
+
+def sieve_holds(faithful: pd.Series, survivor_share: pd.Series) -> bool:
+    """The plan's rule for one cell. Both go by seed."""
+    return bool(faithful.mean() >= HOLDS and survivor_share[faithful == 1].mean() >= HOLDS)
+
+
+def by_seed(campaign: Campaign, cell: str) -> pd.DataFrame:
+    """A row for each of a cell's seeds that grokked, and a column for each measure."""
+    readings = campaign.tables["measurements"]
+    table = readings[readings["cell"] == cell].pivot(index="seed", columns="measure", values="value")
+    return table[table["censored"] == 0]
+
+
+def verdict(campaign: Campaign, cell: str) -> str:
+    seeds = by_seed(campaign, cell)
+    if campaign.group(cell).is_abelian:
+        return "Abelian"
+    return "Holds" if sieve_holds(seeds["program_faithful"], seeds["program_survivor_share"]) else "Fails"
+
+
+def faithful_stages(campaign: Campaign, cell: str) -> pd.DataFrame:
+    """The stages of a cell's faithful programs."""
+    stages, seeds = campaign.tables["stages"], by_seed(campaign, cell)
+    return stages[(stages["cell"] == cell) & stages["seed"].isin(seeds.index[seeds["program_faithful"] == 1])]
+
+
+def attention_share(campaign: Campaign, cell: str, late: bool) -> Estimate:
+    """Over the stages of degree above 1 if `late`, and otherwise over the linear ones. Each seed counts once."""
+    stages = campaign.tables["stages"]
+    chosen = stages[(stages["cell"] == cell) & ((stages["degree"] > 1) == late)]
+    return mean_interval(chosen.groupby("seed")["attention_share"].mean().dropna())
+
+
+def single_block_stages(stages: pd.DataFrame, group: VerifiedGroup) -> pd.DataFrame:
+    """Only these stages have one matrix product to be compared with. Each gets its block's `kind`."""
+    single = stages[stages["blocks"].map(len) == 1]
+    return single.assign(kind=[_KINDS[group.blocks[block].indicator] for (block,) in single["blocks"]])
+
+
+def multiplications(campaign: Campaign) -> dict[tuple[int, str], pd.DataFrame]:
+    """By a block's degree and kind: the stages that it serves alone, in the one-layer transformers."""
+    cells = [name for name, cell in campaign.cells.items() if cell.settings.architecture == "transformer"]
+    cells = [name for name in cells if campaign.cells[name].settings.layers == 1]
+    stages = pd.concat(single_block_stages(faithful_stages(campaign, cell), campaign.group(cell)) for cell in cells)
+    return {(int(degree), kind): part for (degree, kind), part in stages.groupby(["degree", "kind"])}
+
+
+def dimensions(stages: pd.DataFrame, group: VerifiedGroup) -> pd.DataFrame:
+    """By seed: the total real dimension of its program's `blocks`, and that of the `late` ones, of degree above 1."""
+    used = stages.explode("blocks").dropna(subset="blocks").drop_duplicates(["seed", "blocks"])
+    blocks = [group.blocks[block] for block in used["blocks"]]
+    sizes = {"blocks": [x.real_dim for x in blocks], "late": [x.real_dim * (x.degree > 1) for x in blocks]}
+    return pd.DataFrame(sizes, index=used["seed"]).groupby("seed").sum()
+
+
+def weakest_stages(stages: pd.DataFrame) -> pd.DataFrame:
+    """For each seed: the row of the stage that it cuts worst, with how many `stages` it has and how many it `lacks`."""
+    seeds = stages.assign(lacking=~stages["present"].astype(bool)).groupby(["cell", "seed"])
+    counts = seeds.agg(stages=("stage", "size"), lacks=("lacking", "sum"))
+    return stages.loc[seeds["network_accuracy"].idxmin()].join(counts, on=["cell", "seed"])
