@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.optim.adamw import adamw
 
 from model.architectures import build_network
-from model.engines.batched import torch_stage
+from model.engines.autograd import LOSSES, is_right
 from model.engines.interface import Evaluation
 from model.settings import ADAM_EPSILON
 from model.training.progress import Scores
@@ -38,8 +38,8 @@ class BatchedEngine:
                 members[part, seed, positions] = 1
         self._members = torch.tensor(members, device=device)
         self._sizes = self._members.sum(-1)
-        self._answers = torch.tensor(labels.ravel(), dtype=torch.int64, device=device)
-        self._shares = self._members[0] / self._sizes[0, :, None]
+        self._answers = torch.tensor(labels.ravel(), dtype=torch.int64, device=device).repeat(len(runs))
+        self._shares = self._members[0] / self._sizes[0, :, None]  # each pair's weight in its seed's loss
         # What the current weights do: [seed, pair].
         self._loss, self._right = torch.zeros_like(self._members[:2])
 
@@ -48,12 +48,14 @@ class BatchedEngine:
 
     def _learn(self) -> None:
         weights = {name: x.detach().requires_grad_() for name, x in named(self._state[0], self._shapes).items()}
-        tables = build_network(self._settings, weights).fold()
-        loss, right, slopes = torch_stage.learn(tables, self._settings, self._answers, self._shares)
-        gradients = torch.autograd.grad(list(slopes), list(weights.values()), list(slopes.values()))
+        logits = build_network(self._settings, weights).run().logits.flatten(0, 1)
+        with torch.no_grad():
+            self._right.copy_(is_right(logits, self._answers).view_as(self._right))
+        loss = LOSSES[self._settings.loss](logits, self._answers).view_as(self._loss)
+        del logits  # the largest tensors are one for each pair and output, so none is kept longer than needed
+        gradients = torch.autograd.grad(loss, list(weights.values()), self._shares)
         torch.cat([gradient.flatten(1) for gradient in gradients], dim=1, out=self._gradient)
-        self._loss.copy_(loss)
-        self._right.copy_(right)
+        self._loss.copy_(loss.detach())
 
     def _eager_step(self) -> None:
         # To the optimiser each seed is a tensor of its own, since seeds may be at different epochs.
