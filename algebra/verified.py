@@ -14,7 +14,7 @@ from algebra.errors import InputError, WorkLimit, require_small
 from algebra.faithful import cheapest_faithful, normal_subgroups
 from algebra.group import Group
 from algebra.irreps.blocks import Block, block_layout, make_blocks
-from algebra.irreps.representation import Irrep
+from algebra.irreps.representation import INDICATOR_NAMES, Irrep
 from algebra.laws.axioms import check_axioms
 from algebra.laws.subgroups import check_subgroups
 from algebra.naming import Namer, is_residue_table, number_names, renumbered, subgroup_generators, word_names
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     import sympy
 
 __all__ = [
+    "INDICATOR_NAMES",
     "Block",
     "GroupLike",
     "InputError",

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from algebra.verified import INDICATOR_NAMES
 from cli_shared.commands import echo_table
 from verify import summary
 from verify.description import Record
@@ -14,7 +15,6 @@ from verify.description import Record
 if TYPE_CHECKING:
     from verify.search import FoundPair
 
-_TYPES = {1: "real", 0: "complex", -1: "quaternionic"}
 _WIDTH = 100
 
 
@@ -50,7 +50,10 @@ def echo_group(facts: Record) -> None:
     click.echo()
     echo_table(
         ["Irreps", "Degree", "Indicator", "Matrices"],
-        [(count, d, f"{sign} ({_TYPES[sign]})", matrices[kind]) for (d, sign, kind), count in sorted(kinds.items())],
+        [
+            (count, d, f"{sign} ({INDICATOR_NAMES[sign]})", matrices[kind])
+            for (d, sign, kind), count in sorted(kinds.items())
+        ],
     )
     if "character_table" in facts:
         _echo_characters(facts)

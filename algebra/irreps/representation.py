@@ -14,6 +14,8 @@ from algebra.irreps.numeric import Matrices, unitary_irrep
 if TYPE_CHECKING:
     import sympy
 
+INDICATOR_NAMES = {1: "real", 0: "complex", -1: "quaternionic"}
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Irrep:

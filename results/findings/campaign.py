@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 
 from algebra.verified import VerifiedGroup
+from study.analysis.records import Row
 from study.analysis.tables import Analysis
 from study.figures.numbers import interval, number
 from study.replication.figures import published_figures
 from study.store.folder import StudyFolder
-
-Row = dict[str, Any]
 
 
 class Campaign:

@@ -2,12 +2,11 @@
 
 import pandas as pd
 
-from algebra.verified import VerifiedGroup
+from algebra.verified import INDICATOR_NAMES, VerifiedGroup
 from results.findings.campaign import Campaign
 from study.analysis.statistics import Estimate, mean_interval
 
 HOLDS = 0.9  # both the share of seeds with a faithful program, and their mean share among survivors
-_KINDS = {1: "real", 0: "complex", -1: "quaternionic"}
 
 
 def sieve_holds(faithful: pd.Series, survivor_share: pd.Series) -> bool:
@@ -45,13 +44,17 @@ def attention_share(campaign: Campaign, cell: str, late: bool) -> Estimate:
 def single_block_stages(stages: pd.DataFrame, group: VerifiedGroup) -> pd.DataFrame:
     """Only these stages have one matrix product to be compared with. Each gets its block's `kind`."""
     single = stages[stages["blocks"].map(len) == 1]
-    return single.assign(kind=[_KINDS[group.blocks[block].indicator] for (block,) in single["blocks"]])
+    return single.assign(kind=[INDICATOR_NAMES[group.blocks[block].indicator] for (block,) in single["blocks"]])
+
+
+def one_layer_transformers(campaign: Campaign) -> list[str]:
+    settings = {cell: campaign.cells[cell].settings for cell in campaign.in_order()}
+    return [cell for cell, own in settings.items() if own.architecture == "transformer" and own.layers == 1]
 
 
 def multiplications(campaign: Campaign) -> dict[tuple[int, str], pd.DataFrame]:
     """By a block's degree and kind: the stages that it serves alone, in the one-layer transformers."""
-    cells = [name for name, cell in campaign.cells.items() if cell.settings.architecture == "transformer"]
-    cells = [name for name in cells if campaign.cells[name].settings.layers == 1]
+    cells = one_layer_transformers(campaign)
     stages = pd.concat(single_block_stages(faithful_stages(campaign, cell), campaign.group(cell)) for cell in cells)
     return {(int(degree), kind): part for (degree, kind), part in stages.groupby(["degree", "kind"])}
 

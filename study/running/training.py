@@ -40,8 +40,10 @@ class Trainer:
 
     def job(self, group: VerifiedGroup, seeds: list[SeedFolder]) -> Job:
         """Train seeds of one cell side by side, as many as the device holds, and refill as they finish."""
-        # A batch's first slice is as short as can be: it has one seed, and only finds out how many the device holds.
-        waiting, room, seconds = deque(seeds), 1, FIRST_SLICE if len(seeds) == 1 else 0.0
+        # A batch's first slice has one seed, and only finds out how many the device holds. Its later ones are long,
+        # since a batch is slow to send and to save, and its device waits meanwhile.
+        seconds, shortest = (0.0, LONGEST_SLICE) if len(seeds) > 1 else (FIRST_SLICE, SHORTEST_SLICE)
+        waiting, room = deque(seeds), 1
         active: list[_Active] = []
         while waiting or active:
             if waiting and len(active) < room:
@@ -55,9 +57,7 @@ class Trainer:
                     self.display.trained(failed.seed)
                 active = active[room:]
             else:
-                seconds = min(max(STEPS_IN_A_SLICE * step_seconds, SHORTEST_SLICE), LONGEST_SLICE)
-                if len(seeds) > 1:  # a batch is slow to send and to save, and its device waits meanwhile
-                    seconds = LONGEST_SLICE
+                seconds = min(max(STEPS_IN_A_SLICE * step_seconds, shortest), LONGEST_SLICE)
                 active = [x for x in active if not x.manifest.finished]
 
     def _slice(

@@ -4,7 +4,7 @@ import textwrap
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from algebra.verified import VerifiedGroup
+from algebra.verified import INDICATOR_NAMES, VerifiedGroup
 from instruments.core.readings import Row
 from instruments.explain.evidence.fidelity import FINISHED
 from instruments.explain.program import Stage, Term
@@ -22,7 +22,6 @@ MOSTLY = 0.5  # of the neurons' energy
 LISTED_BLOCKS = 4
 LISTED_FREQUENCIES = 12
 
-_TYPES = {1: "real", 0: "complex", -1: "quaternionic"}
 _PLURALS = {
     "matrix entry": "matrix entries",
     "sum of matrix entries": "sums of matrix entries",
@@ -177,7 +176,8 @@ def _irrep(group: VerifiedGroup, index: int) -> str:
     if block.degree == 1:
         order = group.order // block.kernel.sum()
         return f"Irrep {block.name}" + (f" (linear, of order {order})" if order > 2 else "")
-    return f"Irrep {block.name} ({_TYPES[block.indicator]}, degree {block.degree}{f', frequency {k}' if k else ''})"
+    kind = INDICATOR_NAMES[block.indicator]
+    return f"Irrep {block.name} ({kind}, degree {block.degree}{f', frequency {k}' if k else ''})"
 
 
 def _terms(group: VerifiedGroup, terms: tuple[Term, ...], names: Letters) -> str:
