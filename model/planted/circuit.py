@@ -48,6 +48,7 @@ def _tensors(weights: dict[str, Floats]) -> dict[str, torch.Tensor]:
 def to_mlp(circuit: Circuit) -> MLP:
     """An MLP with the circuit's embedding, neurons and logits.
 
+    >>> from model.planted import fourier_circuit
     >>> to_mlp(fourier_circuit(load_group("C7"), [1])).activations(3, 5).answers
     tensor([1])
     """

@@ -43,6 +43,7 @@ def irrep_circuit(group: VerifiedGroup, blocks: Sequence[int], seed: int = 0) ->
     many as bring every logit within a quarter of the margin. The seed turns the matrices' frames at
     random, so that the neurons favour no subgroup.
 
+    >>> from model.planted import to_transformer
     >>> network = to_transformer(irrep_circuit(group, group.min_faithful_blocks))
     """
     if not set(blocks) <= set(range(1, len(group.blocks))) or not group.is_faithful(blocks):

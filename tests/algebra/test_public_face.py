@@ -1,25 +1,6 @@
-"""The examples in docstrings run, and public objects print briefly."""
+"""Public objects print briefly."""
 
-import doctest
-from importlib import import_module
-
-import pytest
-
-from algebra import load_group
-from tests.helpers import ROOT, group
-
-SOURCES = [path for folder in ("algebra", "verify") for path in sorted((ROOT / folder).rglob("*.py"))]
-WITH_EXAMPLES = [
-    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
-    for path in SOURCES
-    if "    >>> " in path.read_text(encoding="utf-8")
-]
-
-
-@pytest.mark.parametrize("module", WITH_EXAMPLES)
-def test_examples(module):
-    failed, attempted = doctest.testmod(import_module(module), extraglobs={"load_group": load_group})
-    assert attempted and not failed
+from tests.helpers import group
 
 
 def test_objects_print_on_one_line():
