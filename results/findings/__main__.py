@@ -19,7 +19,7 @@ PAIR = ["64_74_w128", "64_80_w128"]
 def main() -> None:
     folders = StudyFolder(RESULTS / "campaign"), StudyFolder(RESULTS / "study")
     campaign, replication = (Campaign(folder, write_tables(folder)) for folder in folders)
-    pair = {name: table[table["cell"].isin(PAIR)] for name, table in replication.tables.items() if "cell" in table}
+    pair = {name: table[table["cell"].isin(PAIR)] for name, table in campaign.tables.items() if "cell" in table}
     drawings = {
         "sieve": partial(figures.sieve, Study(campaign.folder.path).seeds.where("64,65")[1]),  # the README's seed
         "retention": partial(reading_figures.retention_curves, pair),
