@@ -63,6 +63,10 @@ class Campaign:
     def contrast(self, second: str, measure: str) -> str:
         return _shown(self.row("contrasts", second=second, measure=measure), True, "difference")
 
+    def q(self, second: str, measure: str) -> str:
+        """That contrast's q in the battery."""
+        return f"q = {self.row('contrasts', second=second, measure=measure)['q']:.2g}"
+
     def published(self, cell: str, measure: str) -> str:
         """The figure of Stefanou (2026) for the same group and width."""
         return number(published_figures(self.cells[cell])[measure])
