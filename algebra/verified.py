@@ -221,10 +221,9 @@ class VerifiedGroup(Group):
         numbers = np.asarray(new_number)
         if not np.array_equal(np.sort(numbers), self.elements):
             raise InputError(f"a relabelling must list each number from 0 to {self.order - 1} once")
-        known = self.catalogued
-        identity = known and Identity(known.id, numbers[known.images])
         namer = renumbered(lambda: self.element_names, np.argsort(numbers))
-        return VerifiedGroup(self.relabelled_table(numbers), identity, namer)
+        # It is identified afresh: what the cache keeps for a table must depend on that table alone.
+        return VerifiedGroup(self.relabelled_table(numbers), namer=namer)
 
     def isomorphism_to(self, other: Group) -> Integers | None:
         """[element]: its image in the other group, under some isomorphism. None is a proof that there is none.

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import block_diag
 
+from algebra import group_from_table
 from algebra.comparison.invariants import Profile
 from algebra.comparison.isomorphism import GroupStructure, find_isomorphism
 from algebra.comparison.matching import find_match
@@ -71,6 +72,16 @@ def test_a_relabelled_copy_is_isomorphic():
     first = group("64,74")
     found = certify(first, first.relabelled(np.random.default_rng(0).permutation(64)))
     assert (found["verdict"], found["strict"], found["power_maps_differ"]) == ("isomorphic", True, [])
+
+
+def test_a_table_s_certificate_does_not_depend_on_how_the_cache_first_met_it(tmp_path, monkeypatch):
+    first, numbers = group("16,3"), np.random.default_rng(0).permutation(16)
+    monkeypatch.setenv("IRREPSCOPE_CACHE", str(tmp_path / "as a table"))
+    expected = certify(first, group_from_table(first.relabelled_table(numbers)))
+    monkeypatch.setenv("IRREPSCOPE_CACHE", str(tmp_path / "as a relabelling"))
+    copy = first.relabelled(numbers)
+    assert certify(first, group_from_table(copy.table)) == expected
+    assert certify(first, copy) == expected
 
 
 def test_both_searches_tell_the_groups_of_order_16_apart():
