@@ -144,7 +144,7 @@ def test_the_batched_device_refills_its_batch(tmp_path, calls, monkeypatch):
 
 
 def test_an_mlp_is_trained_and_read(tmp_path, calls):
-    (config := tmp_path / "mlp.toml").write_text(QUICK.replace("0.005", "0.01"))
+    (config := tmp_path / "mlp.toml").write_text(QUICK.replace("width = 128", "width = 64"))
     options = ("--architecture", "mlp", "--activation", "quadratic", "--embedding", "separate", "--seeds", 1)
     invoke("run", "C23", "--config", config, *options, "--out", tmp_path)
     assert values(tmp_path).set_index("measure").loc["occupied_retention", "value"] > 0.9

@@ -1,5 +1,6 @@
 """Which worker gets which task, on a cluster of threads in this process; and how many workers there are."""
 
+import time
 from collections import deque
 from types import SimpleNamespace
 
@@ -30,7 +31,12 @@ def client():
 
 def _pool(client, monkeypatch, with_gpu=(), version=None, share_one_gpu=False, say=print):
     monkeypatch.setattr(workers, "describe_worker", lambda _: (version or code_version(), _name() in with_gpu))
-    return cluster.ClusterPool(client, workers.Workers(client, say, True, share_one_gpu), say)
+    known = workers.Workers(client, say, True, share_one_gpu)
+    known.refresh()
+    while known.undecided:  # or the first worker to answer could do every task before the last has answered
+        time.sleep(0.01)
+        known.refresh()
+    return cluster.ClusterPool(client, known, say)
 
 
 def _name():
