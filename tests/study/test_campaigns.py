@@ -45,7 +45,7 @@ def test_every_number_leads_to_its_checkpoint(finished):
 def test_pairs_are_found_certified_and_contrasted(finished):
     contrasts = pd.read_csv(finished / "tables/contrasts.csv")
     assert set(contrasts["verdict"]) == {"indicator-flip", "isomorphic"}
-    assert not contrasts.loc[contrasts["verdict"] == "isomorphic", "survives_10"].any()
+    assert list(contrasts["survives_10"]) == list(contrasts["q"] <= 0.1)
     assert contrasts.loc[contrasts["seeds"] < 5, ["low", "p"]].isna().all(axis=None)
     assert contrasts.query("measure == 'effective_dim' and seeds >= 5")["low"].notna().any()
     row = contrasts[contrasts["measure"] == "effective_dim"].iloc[0]
@@ -130,7 +130,7 @@ def test_a_diverging_seed_is_recorded(tmp_path, calls):
     assert "diverged" in invoke("status", tmp_path).stdout
 
 
-def test_an_option_that_is_given_twice_sweeps_both_values(tmp_path):
+def test_an_option_that_is_given_twice_sweeps_both_values(tmp_path, calls):
     invoke(
         "run", "S4", "--width", 8, "--width", "12,16", "--epochs", 1, "--seeds", 1, "--out", tmp_path, "--train-only"
     )

@@ -11,6 +11,8 @@ from irrepscope import Explanation, InputError, LogitsModel, Settings, Study, ex
 from tests.helpers import invoke, invoke_json, refusal
 from tests.sieves import logits_of, planted
 
+pytestmark = pytest.mark.xdist_group("campaigns")
+
 
 @pytest.fixture
 def logits(tmp_path):

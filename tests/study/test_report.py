@@ -175,6 +175,7 @@ def test_the_time_to_grok_is_worded_from_the_seeds_that_its_test_counts(analysed
     grokking = tables["grok_contrasts"][:1].assign(difference=np.nan, sign_p=0.001, q=0.001, survives_05=True)
     never = tables["seeds"]["cell"] == grokking["first"][0]
     changed = {"grok_contrasts": grokking, "seeds": tables["seeds"].assign(grok_epoch=np.where(never, np.nan, 100))}
+    changed["contrasts"] = tables["contrasts"].assign(survives_05=False)
     said = findings(tables | changed, seeds)[-1]
     assert "sooner with (32,47) than with (32,46)" in said and "7 of 7 paired seeds" in said
 
