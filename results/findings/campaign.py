@@ -71,6 +71,12 @@ class Campaign:
         """The figure of Stefanou (2026) for the same group and width."""
         return number(published_figures(self.cells[cell])[measure])
 
+    def excludes_published(self, cell: str, measure: str) -> bool:
+        """Does the cell have an interval, and the published figure lie outside it?"""
+        found = self.row("cell_summary", cell=cell, measure=measure)
+        theirs = published_figures(self.cells[cell])[measure]
+        return theirs < found["low"] or theirs > found["high"]
+
     def beside(self, measure: str) -> str:
         """Three table cells: how many panel cells both studies measured, and each study's median over them."""
         theirs = {cell: published_figures(self.cells[cell]) for cell in self._panel if self.has(cell, measure)}

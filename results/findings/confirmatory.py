@@ -61,14 +61,16 @@ def loss_lowers_fit(tables: Tables, measure: str, float32: str, exact: str) -> O
     return _sign_flips(tables, measure, float32, exact, list(LOSS_SEEDS), predicted_sign=-1)
 
 
+def holds_study_fits(tables: Tables, cell: str) -> bool:
+    """Whether the cell's intervals hold both of the study's figures."""
+    fits = tables["cell_summary"].set_index(["cell", "measure"]).loc[cell]
+    return all(fits["low"][measure] <= theirs <= fits["high"][measure] for measure, theirs in STUDY_FITS.items())
+
+
 def loss_accounts_for_fits(tables: Tables, float32: str, exact: str) -> bool:
-    """Whether the study's loss lowers both fits, and its cell's intervals hold both of the study's figures."""
-    summary = tables["cell_summary"].set_index(["cell", "measure"])
-    for measure, theirs in STUDY_FITS.items():
-        low, high = summary.loc[(float32, measure), ["low", "high"]]
-        if not (loss_lowers_fit(tables, measure, float32, exact).confirmed and low <= theirs <= high):
-            return False
-    return True
+    """Whether the study's loss lowers both fits, and lowers them to the study's figures."""
+    lowers_both = all(loss_lowers_fit(tables, measure, float32, exact).confirmed for measure in STUDY_FITS)
+    return lowers_both and holds_study_fits(tables, float32)
 
 
 def _ended(tables: Tables, cell: str, seeds: range) -> pd.DataFrame:
