@@ -8,8 +8,8 @@ import pytest
 from study.running.jobs import Task
 from tests.helpers import invoke
 
-# Rounding differs between processors, and so do the times to grok. These settings leave room: seeds take 60 to 400
-# epochs, where at width 64 a third of them never grok.
+# Rounding differs between processors, and so do the times to grok. These settings leave room: most seeds take
+# under 500 epochs, where at width 64 many reach the ceiling.
 QUICK = "width = 128\nlearning_rate = 0.01\ntrain_fraction = 0.9\nsettle = 100\nepochs = 1500\n"
 CAMPAIGN = (
     QUICK

@@ -31,12 +31,14 @@ def client():
 
 def _pool(client, monkeypatch, with_gpu=(), version=None, share_one_gpu=False, say=print):
     monkeypatch.setattr(workers, "describe_worker", lambda _: (version or code_version(), _name() in with_gpu))
-    known = workers.Workers(client, say, True, share_one_gpu)
+    return cluster.ClusterPool(client, workers.Workers(client, say, True, share_one_gpu), say)
+
+
+def _wait_for_answers(known):
     known.refresh()
-    while known.undecided:  # or the first worker to answer could do every task before the last has answered
+    while known.undecided:
         time.sleep(0.01)
         known.refresh()
-    return cluster.ClusterPool(client, known, say)
 
 
 def _name():
@@ -55,6 +57,7 @@ def _names_of_workers(pool, on_gpu):
 
 def test_gpu_tasks_go_only_to_workers_with_a_gpu(client, monkeypatch):
     pool = _pool(client, monkeypatch, with_gpu=[1])
+    _wait_for_answers(pool._workers)  # or the first to answer could do every task before the last has answered
     assert _names_of_workers(pool, on_gpu=True) == {1}
     assert _names_of_workers(pool, on_gpu=False) == {0, 1, 2}
 
