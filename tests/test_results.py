@@ -1,4 +1,4 @@
-"""The stored campaigns, and the page that is made from them."""
+"""The stored campaign, and the page that is made from it."""
 
 import pandas as pd
 import pytest
@@ -14,29 +14,28 @@ from tests.helpers import ROOT, group
 pytestmark = pytest.mark.xdist_group("results")
 
 
-def _stored(name):
-    folder = StudyFolder(ROOT / "results" / name)
+@pytest.fixture(scope="module")
+def campaign():
+    folder = StudyFolder(ROOT / "results/campaign")
     return Campaign(folder, analyse(folder))
 
 
-@pytest.fixture(scope="module")
-def campaign():
-    return _stored("campaign")
+def test_the_findings_are_current(campaign):
+    assert page(campaign) == (ROOT / "docs/findings.md").read_text(encoding="utf-8")
 
 
-@pytest.fixture(scope="module")
-def replication():
-    return _stored("study")
-
-
-def test_the_findings_are_current(campaign, replication):
-    assert page(campaign, replication) == (ROOT / "docs/findings.md").read_text(encoding="utf-8")
-
-
-def test_a_sentence_that_the_readings_contradict_stops_the_page(campaign, replication, monkeypatch):
+def test_a_sentence_that_the_readings_contradict_stops_the_page(campaign, monkeypatch):
     monkeypatch.setitem(campaign.tables, "stages", campaign.tables["stages"].assign(attention_share=0.9))
     with pytest.raises(ValueError, match="no longer support"):
-        page(campaign, replication)
+        page(campaign)
+
+
+def test_only_cells_that_the_reference_study_has_are_set_beside_it(campaign):
+    assert {"128_1494_w128", "128_1508_w128"} == campaign.panel_cells.keys() - campaign.shared.keys()
+    tv = campaign.beside("published.pooled_tv")
+    assert "127_1_w128" not in tv.index  # the study trained this group, and gives no figure for it
+    seeds, ours, theirs, gap = tv.loc["64_74_w128"]
+    assert (seeds, theirs, gap) == (150, 0.685, pytest.approx(ours - 0.685))
 
 
 def test_each_stored_cell_is_one_of_the_plan_s_and_is_whole(campaign):

@@ -17,16 +17,16 @@ PAIR = ["64_74_w128", "64_80_w128"]
 
 
 def main() -> None:
-    folders = StudyFolder(RESULTS / "campaign"), StudyFolder(RESULTS / "study")
-    campaign, replication = (Campaign(folder, write_tables(folder)) for folder in folders)
+    folder = StudyFolder(RESULTS / "campaign")
+    campaign = Campaign(folder, write_tables(folder))
     pair = {name: table[table["cell"].isin(PAIR)] for name, table in campaign.tables.items() if "cell" in table}
     drawings = {
-        "sieve": partial(figures.sieve, Study(campaign.folder.path).seeds.where("64,65")[1]),  # the README's seed
+        "sieve": partial(figures.sieve, Study(folder.path).seeds.where("64,65")[1]),  # the README's seed
         "retention": partial(reading_figures.retention_curves, pair),
     }
     for name, draw in drawings.items():
         (DOCS / "figures" / f"{name}.svg").write_bytes(svg(draw) or b"")
-    (DOCS / "findings.md").write_text(page(campaign, replication), encoding="utf-8")
+    (DOCS / "findings.md").write_text(page(campaign), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
 from algebra.verified import VerifiedGroup
 from study.analysis.records import Row
@@ -18,7 +18,8 @@ class Campaign:
     def __init__(self, folder: StudyFolder, analysis: Analysis) -> None:
         self.folder, self.tables = folder, analysis.tables
         self.cells = {cell.name: cell for cell in folder.cells()}
-        self._panel = analysis.panels["default"]
+        self.panel_cells = {name: self.cells[name] for name in analysis.panels["default"]}
+        self.shared = {name: cell for name, cell in self.panel_cells.items() if published_figures(cell)}
 
     def group(self, cell: str) -> VerifiedGroup:
         return self.folder.group(self.cells[cell])
@@ -58,7 +59,10 @@ class Campaign:
 
     def panel(self, measure: str, ends: bool = True) -> str:
         """The median over the panel's cells."""
-        return _shown(self.row("panel", arm="default", measure=measure), ends)
+        return _shown(self.panel_row(measure), ends)
+
+    def panel_row(self, measure: str) -> Row:
+        return self.row("panel", arm="default", measure=measure)
 
     def contrast(self, second: str, measure: str) -> str:
         return _shown(self.row("contrasts", second=second, measure=measure), True, "difference")
@@ -77,18 +81,20 @@ class Campaign:
         theirs = published_figures(self.cells[cell])[measure]
         return theirs < found["low"] or theirs > found["high"]
 
-    def beside(self, measure: str) -> str:
-        """Three table cells: how many panel cells both studies measured, and each study's median over them."""
-        theirs = {cell: published_figures(self.cells[cell]) for cell in self._panel if self.has(cell, measure)}
-        both = [(self.mean(cell, measure), figures[measure]) for cell, figures in theirs.items() if measure in figures]
-        return " | ".join([str(len(both)), *map(number, np.median(both, axis=0))])
+    def beside(self, measure: str) -> pd.DataFrame:
+        """For each panel cell in which both studies took the measure: our seeds, our mean and theirs."""
+        rows = {
+            name: {"seeds": cell.seeds, "ours": self.mean(name, measure), "theirs": published_figures(cell)[measure]}
+            for name, cell in self.shared.items()
+            if self.has(name, measure) and measure in published_figures(cell)
+        }
+        return pd.DataFrame.from_dict(rows, orient="index").eval("gap = ours - theirs")
 
-    def censored(self) -> str:
-        """How many of the panel's seeds never grokked, and how many the published rates predict."""
-        cells = self.tables["cells"].set_index("cell").loc[self._panel]
-        rates = {cell: 1 - published_figures(self.cells[cell])["grokked_fraction"] for cell in self._panel}
-        expected = sum(cells["seeds"][cell] * rate for cell, rate in rates.items())
-        return f"{cells['censored'].sum()} of {cells['seeds'].sum()}, where the published rates predict {expected:.0f}"
+    def censoring(self) -> Row:
+        """Over the panel cells that both studies have: our seeds, those censored, and how many their rates predict."""
+        cells = self.tables["cells"].set_index("cell").loc[list(self.shared)]
+        predicted = sum(cell.seeds * (1 - published_figures(cell)["grokked_fraction"]) for cell in self.shared.values())
+        return {"seeds": cells["seeds"].sum(), "censored": cells["censored"].sum(), "predicted": round(predicted)}
 
 
 def _shown(found: Row, ends: bool, key: str = "value") -> str:

@@ -20,7 +20,7 @@ def given(condition: object) -> str:
     return ""
 
 
-def page(campaign: Campaign, replication: Campaign) -> str:
+def page(campaign: Campaign) -> str:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         undefined=jinja2.StrictUndefined,
@@ -29,7 +29,6 @@ def page(campaign: Campaign, replication: Campaign) -> str:
     )
     templates.globals.update(
         c=campaign,
-        f=replication,
         planned=[request.cell for request in make_plan([], PLAN, {}).requests],
         programs=programs,
         confirmatory=confirmatory,
