@@ -28,6 +28,13 @@ def verdict(campaign: Campaign, cell: str) -> str:
     return "Holds" if sieve_holds(seeds["program_faithful"], seeds["program_survivor_share"]) else "Fails"
 
 
+def verdicts(campaign: Campaign) -> pd.DataFrame:
+    """By cell whose group is not abelian: its order, whether that is a power of two, and whether the sieve holds."""
+    orders = {cell: campaign.group(cell).order for cell in campaign.in_order() if not campaign.group(cell).is_abelian}
+    rows = [(order, order.bit_count() == 1, verdict(campaign, cell) == "Holds") for cell, order in orders.items()]
+    return pd.DataFrame(rows, index=list(orders), columns=["order", "power_of_two", "holds"])
+
+
 def faithful_stages(campaign: Campaign, cell: str) -> pd.DataFrame:
     """The stages of a cell's faithful programs."""
     stages, seeds = campaign.tables["stages"], by_seed(campaign, cell)
