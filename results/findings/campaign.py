@@ -19,7 +19,7 @@ class Campaign:
         self.folder, self.tables = folder, analysis.tables
         self.cells = {cell.name: cell for cell in folder.cells()}
         self.panel_cells = {name: self.cells[name] for name in analysis.panels["default"]}
-        self.shared = {name: cell for name, cell in self.panel_cells.items() if published_figures(cell)}
+        self.shared = {name: theirs for name, cell in self.panel_cells.items() if (theirs := published_figures(cell))}
 
     def group(self, cell: str) -> VerifiedGroup:
         return self.folder.group(self.cells[cell])
@@ -84,16 +84,16 @@ class Campaign:
     def beside(self, measure: str) -> pd.DataFrame:
         """For each panel cell in which both studies took the measure: our seeds, our mean and theirs."""
         rows = {
-            name: {"seeds": cell.seeds, "ours": self.mean(name, measure), "theirs": published_figures(cell)[measure]}
-            for name, cell in self.shared.items()
-            if self.has(name, measure) and measure in published_figures(cell)
+            name: {"seeds": self.cells[name].seeds, "ours": self.mean(name, measure), "theirs": theirs[measure]}
+            for name, theirs in self.shared.items()
+            if self.has(name, measure) and measure in theirs
         }
         return pd.DataFrame.from_dict(rows, orient="index").eval("gap = ours - theirs")
 
     def censoring(self) -> Row:
         """Over the panel cells that both studies have: our seeds, those censored, and how many their rates predict."""
         cells = self.tables["cells"].set_index("cell").loc[list(self.shared)]
-        predicted = sum(cell.seeds * (1 - published_figures(cell)["grokked_fraction"]) for cell in self.shared.values())
+        predicted = sum(cells["seeds"][name] * (1 - theirs["grokked_fraction"]) for name, theirs in self.shared.items())
         return {"seeds": cells["seeds"].sum(), "censored": cells["censored"].sum(), "predicted": round(predicted)}
 
 
