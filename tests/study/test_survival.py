@@ -21,13 +21,14 @@ from tests.helpers import ROOT, group, invoke_json
 
 pytestmark = [pytest.mark.skipif(os.name != "posix", reason="needs signals"), pytest.mark.xdist_group("survival")]
 
-SETTINGS = Settings(width=16, epochs=12_000)
-# The command itself, with slices short enough for a run of a few seconds to be saved many times.
+SETTINGS = Settings(width=16, epochs=800)
+# The command itself, with slices of no time. Each is then 20 epochs, so a seed is saved 40 times on any processor.
 COMMAND = (
     "import study.running.training as training, study.cli\n"
-    "training.FIRST_SLICE = training.SHORTEST_SLICE = training.LONGEST_SLICE = 0.15\n"
+    "training.FIRST_SLICE = training.SHORTEST_SLICE = training.LONGEST_SLICE = 0\n"
     "import study.running.cluster as cluster\n"
     "cluster.PATIENCE_SECONDS = cluster.LOOK_SECONDS = 0.2\n"
+    "cluster.ClusterPool.shortest_slice = lambda pool: 0\n"
     "study.cli.main()"
 )
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -88,7 +89,7 @@ def _finishes_unbroken(process, folder):
 
 def test_ctrl_c_and_kill(start, tmp_path):
     process = _run(start, tmp_path, "--workers", 2)
-    _wait(lambda: len(list(tmp_path.rglob("resume.safetensors"))) == 2)
+    _wait(lambda: max(_epochs(tmp_path), default=0) >= 100)
     family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
     listening = [x.laddr.ip for member in family for x in member.net_connections() if x.status == psutil.CONN_LISTEN]
     assert set(listening) == {"127.0.0.1"}
@@ -98,8 +99,8 @@ def test_ctrl_c_and_kill(start, tmp_path):
     assert invoke_json("status", tmp_path)["cells"][0]["paused"] >= 1
 
     saved, process = _epochs(tmp_path), _run(start, tmp_path, "--workers", 2)
-    _wait(lambda: sum(_epochs(tmp_path)) != sum(saved))
-    assert sum(_epochs(tmp_path)) > sum(saved)  # it went on from the saved state
+    _wait(lambda: max(_epochs(tmp_path)) != max(saved))
+    assert max(_epochs(tmp_path)) > max(saved)  # it went on from the saved state
     workers = psutil.Process(process.pid).children(recursive=True)
     process.kill()
     _wait(lambda: not any(x.is_running() and x.status() != psutil.STATUS_ZOMBIE for x in workers))
